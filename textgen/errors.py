@@ -1,0 +1,9 @@
+"""The failures that a user can mend. Each message is one line: the cause, then the way out."""
+
+
+class TextgenError(Exception):
+    """Something about the files, the machine or the run stops the job (exit status 1)."""
+
+
+class UsageError(TextgenError, ValueError):
+    """An argument has a value that can never work (exit status 2)."""

@@ -1,0 +1,11 @@
+"""How long jobs tell their caller what is going on, without printing anything themselves."""
+
+
+class Observer:
+    """Hears nothing. The command line subclasses it to draw its displays."""
+
+    def remark(self, message: str) -> None:
+        """Something that the user should know, in one line of plain text."""
+
+    def progress(self, task: str, done: float, total: float | None) -> None:
+        """`task` has got this far; it is over when `done` reaches `total`."""
