@@ -1,0 +1,1 @@
+"""Files to clean text: sources, Gutenberg, speakers, tables, the held-out split."""

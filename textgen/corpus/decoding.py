@@ -1,0 +1,86 @@
+"""From a file's bytes to blocks of normalised text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+
+from textgen.corpus.blocks import BLOCK_CHARACTERS, cut_blocks
+from textgen.corpus.files import File
+from textgen.corpus.normalize import normalize
+from textgen.errors import TextgenError
+from textgen.observer import Observer
+
+# All of any book, since its first accent may come late, but not all of a large corpus.
+DETECTION_BYTES = 16_000_000
+_MAX_UNDECODABLE_SHARE = 0.01
+_DOCUMENT_KINDS = {
+    ".pdf": "a PDF file",
+    ".doc": "a Word file",
+    ".docx": "a Word file",
+    ".rtf": "a Rich Text file",
+    ".odt": "an OpenDocument file",
+    ".epub": "an EPUB book",
+    ".xls": "an Excel workbook",
+    ".xlsx": "an Excel workbook",
+    ".safetensors": "a model",
+}
+_DOCUMENT_MAGIC = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
+
+
+class NotTextError(TextgenError):
+    """The file holds no text. That stops the job only if the user named this very file."""
+
+
+def decode(file: File, encoding: str | None, observer: Observer) -> Iterator[str]:
+    """The text of a file. `NotTextError` comes at once, before any block is asked for."""
+    head = file.content.read(DETECTION_BYTES)
+    file.content.seek(0)
+    if kind := _DOCUMENT_KINDS.get(_DOCUMENT_MAGIC.get(head[:5], file.suffix)):
+        raise NotTextError(f"{file.name} is {kind}, not plain text; give a .txt or .csv file.")
+    # Even with --encoding, only detection can tell a folder's pictures from its texts.
+    detected = encoding if encoding and file.named_by_user else _detect_encoding(head)
+    if detected is None:
+        raise NotTextError(
+            f"{file.name} is not a text file; save it as plain text, or give its --encoding."
+        )
+    if encoding is None and not detected.startswith("utf"):
+        observer.remark(f"Reading {file.name} as {detected}; if that is wrong, give --encoding.")
+    return map(normalize, cut_blocks(_read_text(file, encoding or detected, observer)))
+
+
+def _detect_encoding(data: bytes) -> str | None:
+    import chardet
+
+    encoding = chardet.detect(
+        data,
+        max_bytes=DETECTION_BYTES,
+        prefer_superset=True,
+        exclude_encodings=["hz", "utf-7"],  # plain ASCII can look like either
+    )["encoding"]
+    # What follows an ASCII beginning in a very large file is most likely UTF-8.
+    return encoding and (
+        "utf-8" if data.isascii() and encoding == "Windows-1252" else codecs.lookup(encoding).name
+    )
+
+
+def _read_text(file: File, encoding: str, observer: Observer) -> Iterator[str]:
+    """A few bad bytes do not cost a whole corpus, but many mean that the encoding is wrong."""
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding)(errors="replace"), translate=True
+    )
+    length = undecodable = 0
+    more = True
+    while more:
+        data = file.content.read(BLOCK_CHARACTERS)
+        more = bool(data)
+        text = decoder.decode(data, final=not more)
+        length += len(text)
+        undecodable += text.count("\ufffd")
+        if undecodable > length * _MAX_UNDECODABLE_SHARE:
+            raise TextgenError(f"{file.name} is not valid {encoding}; give its real --encoding.")
+        yield text
+    if undecodable:
+        observer.remark(
+            f"{file.name} has {undecodable:,} characters that are not valid {encoding}; "
+            "each is read as \ufffd."
+        )

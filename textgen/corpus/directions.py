@@ -1,0 +1,66 @@
+"""What in a play is not spoken: headings and stage directions."""
+
+import re
+from collections.abc import Iterable
+
+_DIVISIONS = (
+    "act|scene|chapter|episode|part|actus|scena|scoena|scaena|acte|scène|acto|escena|atto|akt"
+    "|aufzug|auftritt|szene|действие|явление|сцена|картина|акт|پرده|پرده‌ی|صحنه|صحنه‌ی|الفصل|المشهد"
+)
+_HEADING = re.compile(
+    rf"""[\s_*#=]*(?:
+        (?=[^a-zа-я])(?i:{_DIVISIONS})(?:\s+(?:[IVXLC]+|\d+)\b(?!\s[a-z]|['’])|(?:\s+\w+)?\s*(?:[.:]?$|:))
+      | (?:ACT|SCENE)\b
+      | (?i:first|second|third|fourth|fifth)\ (?i:act|scene)\.?$
+      | (?:\d+\.?\s+)?(?:INT|EXT|I/E)[./\ ]
+      | (?:[A-Z]+\ )*(?:CUT|FADE|DISSOLVE)\ (?:TO|IN|OUT)\b
+      | (?=[^a-zа-я])(?i:(?:the\ )?(?:end|curtain)|finis|занавес|contents|(?:act[-\ ])?drop|tableau
+          |dramatis\ person\w+|persons\ represented|(?:cast\ of\ )?characters|cast|setting
+          |commercial\ break|(?:opening|closing|end)\ credits)[.:_*\s]*$
+      | (?i:title|author|setting|(?:written|directed|transcribed|teleplay|story)\ by):
+      | 第.{{1,4}}[幕场場](?:\s|[:：]|$)
+    )""",
+    re.VERBOSE,
+)
+_MOVEMENT = re.compile(
+    r"[\s_]*(?:(?:Enter|Re-enter|Exit|Exeunt|Manet|ENTER|EXIT|EXEUNT)(?:[._]*$|\.?\s+(?!into|in\b))"
+    r"|(?:Входит|Входят|Уходит|Уходят)\b|\(?(?:MORE|CONTINUED)\)?:?$)"
+)
+# Old editions leave `[Exit.` open at the end of a paragraph.
+_BRACKETED = re.compile(r"\[[^\[\]]*(?:\]|$)|【[^【】]*】|\{[^{}]*\}")
+_PARENTHESISED = re.compile(r"[(（][^()（）]*[)）]")
+_BETWEEN_SENTENCES = re.compile(r"(?:^|[.?!…:—。？！：؟-])\s*[(（]|[.。][)）]")
+
+
+def is_heading(line: str) -> bool:
+    """An act, a scene, a screenplay's slug line, or the like. It ends the speech before it."""
+    return _HEADING.match(line) is not None
+
+
+def is_movement(line: str) -> bool:
+    """An entrance or an exit, which many editions print without brackets."""
+    return _MOVEMENT.match(line) is not None
+
+
+def parentheses_are_directions(speeches: Iterable[str]) -> bool:
+    """Directions stand between sentences; a speaker's own parentheses stand within them."""
+    between = total = 0
+    for speech in speeches:
+        between += len(_BETWEEN_SENTENCES.findall(speech))
+        total += len(_PARENTHESISED.findall(speech))
+    return 2 * between >= total
+
+
+def drop_directions(paragraph: str, parentheses: bool) -> str:
+    """What is spoken of a paragraph that has been joined into one line."""
+    patterns = (_BRACKETED, _PARENTHESISED) if parentheses else (_BRACKETED,)
+    spoken = paragraph
+    for pattern in patterns * 2:  # the second round takes those that held another
+        spoken = pattern.sub("\0", spoken)
+    if spoken == paragraph:
+        return paragraph
+    # The stop after `(aside).` belongs to the direction, as do the marks of its italics.
+    spoken = re.sub(r"_\0_|\*\0\*", "\0", spoken)
+    spoken = re.sub(r"(^|[.?!…])(?:\s*\0)+[.:,](?!\.)", r"\1 ", spoken)
+    spoken = re.sub(r"\s*\0+(?=[.,;:?!])|(?<=[，。！？])\0+", "", spoken)
+    return " ".join(spoken.replace("\0", " ").split())

@@ -1,0 +1,16 @@
+"""One spelling for text that looks the same, whether it was typed or read from a file."""
+
+import unicodedata
+
+# A byte-order mark survives in the middle of joined files; DOS editors ended a file with Ctrl-Z.
+_FILE_MARKS = ("\ufeff", "\x1a")
+_LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
+
+
+def normalize(text: str) -> str:
+    """Compose accents (NFC), end lines with a line feed, and drop the marks that editors add."""
+    for mark in _FILE_MARKS:
+        text = text.replace(mark, "")
+    for line_end in _LINE_ENDS:
+        text = text.replace(line_end, "\n")
+    return unicodedata.normalize("NFC", text)

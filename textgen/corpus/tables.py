@@ -1,0 +1,133 @@
+"""What a table gives: its text, its speeches, or its pairs."""
+
+import re
+from collections.abc import Iterator
+
+from textgen.corpus.columns import Table, column_key
+from textgen.corpus.directions import drop_directions, parentheses_are_directions
+from textgen.corpus.options import ReadOptions
+from textgen.corpus.speakers import Speech, name_key
+from textgen.corpus.unwrap import join_lines
+from textgen.observer import Observer
+
+_SPEAKER_TITLES = frozenset(
+    "character speaker name char person player role who author user username sender".split()
+)
+_TEXT_TITLES = frozenset(
+    "line lines dialogue dialog text speech utterance quote sentence message content body words "
+    "transcript tweet playerline".split()
+)
+_PAIR_TITLES = frozenset(
+    "input output in out source target src tgt trg from to x y question answer prompt response "
+    "completion word spelling pronunciation phonemes phones ipa lemma form singular plural text "
+    "label original translation transliteration date iso before after english french german "
+    "spanish italian russian persian chinese latin en fr de es ru fa zh".split()
+)
+_SCENE_TITLES = frozenset("play act scene season episode chapter conversation".split())
+_NOBODY = re.compile(r"[\[(].*[\])]|(?:stage|scene) ?directions?|directions?|n/?a|null|nan|none")
+# Longer runs mean a table that is sorted by speaker, or one person's posts.
+_MAX_ROWS_A_SPEECH = 20
+_LINE_NUMBERS_SHOWN = 10
+
+
+def table_texts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iterator[str]:
+    """The cells of the text column."""
+    table = _open(name, blocks, options)
+    if table.columns:
+        column = _text_column(table, options, speaker_column=None)
+        yield from filter(None, (row.cell(column) for row in table.rows()))
+
+
+def table_speeches(name: str, blocks: Iterator[str], options: ReadOptions) -> list[Speech]:
+    """The speeches, each joined from the rows that one speaker has in a row within a scene."""
+    table = _open(name, blocks, options)
+    if not table.columns:
+        return []
+    speaker_column = _speaker_column(table, options)
+    text_column = _text_column(table, options, speaker_column)
+    scene_columns = [
+        column
+        for column, title in enumerate(table.header)
+        if re.sub(r" (id|no|number|num)$", "", column_key(title)) in _SCENE_TITLES
+    ]
+    runs: list[tuple[str, list[str]]] = []
+    speaker, last_turn = "", None
+    for row in table.rows():
+        named = join_lines([row.cell(speaker_column)]).rstrip(": ")
+        if _NOBODY.fullmatch(name_key(named)):
+            continue
+        # An empty cell under a name goes on with the same speech.
+        if named:
+            speaker = drop_directions(named, parentheses=True)
+            turn = (name_key(speaker), [row.cell(column) for column in scene_columns])
+            if turn != last_turn:
+                runs.append((speaker, []))
+            last_turn = turn
+        if runs:
+            runs[-1][1].append(join_lines(row.cell(text_column).split("\n")))
+    is_dialogue = len(runs) > 1 and sum(len(r) for _, r in runs) <= _MAX_ROWS_A_SPEECH * len(runs)
+    if not is_dialogue:
+        runs = [(speaker, [text]) for speaker, texts in runs for text in texts]
+    parentheses = parentheses_are_directions(join_lines(texts) for _, texts in runs)
+    speeches = (Speech(who, drop_directions(join_lines(texts), parentheses)) for who, texts in runs)
+    return [speech for speech in speeches if speech.speaker and speech.text]
+
+
+def table_pairs(
+    name: str, blocks: Iterator[str], options: ReadOptions, observer: Observer
+) -> Iterator[str]:
+    """Each row as its input, a tab and its output."""
+    asked = options.pair_columns
+    titles = [title for title in asked if not title.isdecimal()]
+    table = Table(name, blocks, titles or _PAIR_TITLES, needed=1 if titles else 2)
+    if not table.columns:
+        return
+    columns = [table.named(title) for title in asked] or table.columns
+    if len(columns) != 2:
+        raise table.unclear(
+            "does not have exactly two columns",
+            "separate the sides with a tab, or choose them with --column INPUT,OUTPUT",
+        )
+    incomplete = []
+    for row in table.rows():
+        if not asked and any(row.cells[columns[1] + 1 :]):
+            raise table.unclear(
+                f"has a third cell on line {row.line}", "mend it, or give --column INPUT,OUTPUT"
+            )
+        sides = [join_lines(row.cell(column).split("\n")) for column in columns]
+        if all(sides):
+            yield "\t".join(sides)
+        else:
+            incomplete.append(row.line)
+    if incomplete:
+        shown = ", ".join(map(str, incomplete[:_LINE_NUMBERS_SHOWN]))
+        more = len(incomplete) - _LINE_NUMBERS_SHOWN
+        observer.remark(
+            f"{name}: passed over rows with a missing side, on line {shown}"
+            + (f" and {more:,} more." if more > 0 else ".")
+        )
+
+
+def _open(name: str, blocks: Iterator[str], options: ReadOptions) -> Table:
+    asked = [t for t in (options.column, options.speaker_column) if t and not t.isdecimal()]
+    return Table(name, blocks, {*asked, *_SPEAKER_TITLES, *_TEXT_TITLES})
+
+
+def _speaker_column(table: Table, options: ReadOptions) -> int:
+    if options.speaker_column:
+        return table.named(options.speaker_column)
+    taken = table.named(options.column) if options.column else None
+    return _only(table, table.usual(_SPEAKER_TITLES, taken), "speaker", "--speaker-column")
+
+
+def _text_column(table: Table, options: ReadOptions, speaker_column: int | None) -> int:
+    if options.column:
+        return table.named(options.column)
+    others = [column for column in table.wordy() or table.columns if column != speaker_column]
+    return _only(table, table.usual(_TEXT_TITLES, speaker_column) or others, "text", "--column")
+
+
+def _only(table: Table, columns: list[int], role: str, flag: str) -> int:
+    if len(columns) != 1:
+        raise table.unclear(f"has no clear {role} column", f"choose one with {flag}")
+    return columns[0]
