@@ -93,12 +93,14 @@ def _find_header(sample: list[Row], keys: set[str], needed: int) -> int | None:
         titles = [column_key(cell) for cell in row.cells]
         exact = sum(title in keys or title.replace(" ", "") in keys for title in titles)
         partial = sum(
-            len(title.split()) <= 3 and not keys.isdisjoint(title.split()) for title in titles
+            len(words) <= 3 and any(len(word) > 3 and word in keys for word in words)
+            for words in map(str.split, titles)
         )
-        # Further down, a cell that says "name" is more likely data than a header.
-        if exact >= (needed if full_rows == 0 or filled[position] > max(filled[:position]) else 2):
+        is_first = full_rows == 0 or filled[position] > max(filled[:position])
+        if is_first and (exact >= needed or partial >= 2):
             return position
-        if full_rows == 0 and partial >= 2:
+        # Further down, one cell that says "name" is more likely data than a header.
+        if exact > needed:
             return position
         full_rows += 1
     return None

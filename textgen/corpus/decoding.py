@@ -57,10 +57,9 @@ def _detect_encoding(data: bytes) -> str | None:
         prefer_superset=True,
         exclude_encodings=["hz", "utf-7"],  # plain ASCII can look like either
     )["encoding"]
-    # What follows an ASCII beginning in a very large file is most likely UTF-8.
-    return encoding and (
-        "utf-8" if data.isascii() and encoding == "Windows-1252" else codecs.lookup(encoding).name
-    )
+    if encoding == "Windows-1252" and data.isascii():
+        return "utf-8"  # the likelier superset for the rest of a very large file
+    return encoding and codecs.lookup(encoding).name
 
 
 def _read_text(file: File, encoding: str, observer: Observer) -> Iterator[str]:
@@ -68,16 +67,20 @@ def _read_text(file: File, encoding: str, observer: Observer) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(
         codecs.getincrementaldecoder(encoding)(errors="replace"), translate=True
     )
+    wrong_encoding = TextgenError(f"{file.name} is not valid {encoding}; give its real --encoding.")
     length = undecodable = 0
     more = True
     while more:
         data = file.content.read(BLOCK_CHARACTERS)
         more = bool(data)
-        text = decoder.decode(data, final=not more)
+        try:
+            text = decoder.decode(data, final=not more)
+        except UnicodeError:  # UTF-16 without its byte-order mark
+            raise wrong_encoding from None
         length += len(text)
         undecodable += text.count("\ufffd")
         if undecodable > length * _MAX_UNDECODABLE_SHARE:
-            raise TextgenError(f"{file.name} is not valid {encoding}; give its real --encoding.")
+            raise wrong_encoding
         yield text
     if undecodable:
         observer.remark(

@@ -4,30 +4,30 @@ import re
 from collections.abc import Iterable
 
 _DIVISIONS = (
-    "act|scene|chapter|episode|part|actus|scena|scoena|scaena|acte|scène|acto|escena|atto|akt"
+    "act|scene|chapter|episode|part|acte|scène|acto|escena|atto|akt"
     "|aufzug|auftritt|szene|действие|явление|сцена|картина|акт|پرده|پرده‌ی|صحنه|صحنه‌ی|الفصل|المشهد"
 )
 _HEADING = re.compile(
     rf"""[\s_*#=]*(?:
         (?=[^a-zа-я])(?i:{_DIVISIONS})(?:\s+(?:[IVXLC]+|\d+)\b(?!\s[a-z]|['’])|(?:\s+\w+)?\s*(?:[.:]?$|:))
-      | (?:ACT|SCENE)\b
+      | (?:ACT|SCENE|FINIS|Actus|Sc[ao]?ena)\b
       | (?i:first|second|third|fourth|fifth)\ (?i:act|scene)\.?$
       | (?:\d+\.?\s+)?(?:INT|EXT|I/E)[./\ ]
       | (?:[A-Z]+\ )*(?:CUT|FADE|DISSOLVE)\ (?:TO|IN|OUT)\b
       | (?=[^a-zа-я])(?i:(?:the\ )?(?:end|curtain)|finis|занавес|contents|(?:act[-\ ])?drop|tableau
           |dramatis\ person\w+|persons\ represented|(?:cast\ of\ )?characters|cast|setting
           |commercial\ break|(?:opening|closing|end)\ credits)[.:_*\s]*$
-      | (?i:title|author|setting|(?:written|directed|transcribed|teleplay|story)\ by):
+      | (?i:title|setting|(?:written|directed|transcribed|teleplay|story)\ by):
       | 第.{{1,4}}[幕场場](?:\s|[:：]|$)
     )""",
     re.VERBOSE,
 )
 _MOVEMENT = re.compile(
-    r"[\s_]*(?:(?:Enter|Re-enter|Exit|Exeunt|Manet|ENTER|EXIT|EXEUNT)(?:[._]*$|\.?\s+(?!into|in\b))"
+    r"[\s_]*(?:(?:Enters?|Re-enter|Exits?|Exeunt|Manet|ENTER|EXIT|EXEUNT)(?:[._]*$|\.?\s+(?!into|in\b))"
     r"|(?:Входит|Входят|Уходит|Уходят)\b|\(?(?:MORE|CONTINUED)\)?:?$)"
 )
-# Old editions leave `[Exit.` open at the end of a paragraph.
-_BRACKETED = re.compile(r"\[[^\[\]]*(?:\]|$)|【[^【】]*】|\{[^{}]*\}")
+# Old editions leave `[Exit.` open, and a long direction closes only in a later paragraph.
+_BRACKETED = re.compile(r"\[[^\[\]]*(?:\]|$)|^[^\[\]]*\]|【[^【】]*】|\{[^{}]*\}")
 _PARENTHESISED = re.compile(r"[(（][^()（）]*[)）]")
 _BETWEEN_SENTENCES = re.compile(r"(?:^|[.?!…:—。？！：؟-])\s*[(（]|[.。][)）]")
 

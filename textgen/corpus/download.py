@@ -43,19 +43,22 @@ def _download(number: int, path: Path, observer: Observer) -> None:
     book = f"gutenberg:{number}"
     way_out = f"or set {MIRROR_VARIABLE} to another mirror."
 
-    def refuse_web_page(response: requests.Response, **_: object) -> None:
+    def check_answer(response: requests.Response, **_: object) -> None:
+        status = response.status_code
+        if not response.ok:
+            advice = "check the number" if status == 404 else "try again later"
+            raise TextgenError(f"{mirror} answered {status} for {book}; {advice}, {way_out}")
         # A hotel's login page comes with status 200, and would stay in the cache for good.
-        if response.ok and not response.is_redirect:
-            if "html" in response.headers.get("Content-Type", ""):
-                raise TextgenError(
-                    f"{mirror} sent a web page in place of {book}; check the network, {way_out}"
-                )
+        if status == 200 and "html" in response.headers.get("Content-Type", ""):
+            raise TextgenError(
+                f"{mirror} sent a web page in place of {book}; check the network, {way_out}"
+            )
 
     downloader = pooch.HTTPDownloader(
         progressbar=_ProgressBar(f"Downloading {book}", observer),
         timeout=_TIMEOUT_SECONDS,
         chunk_size=1 << 16,
-        hooks={"response": refuse_web_page},
+        hooks={"response": check_answer},
     )
     pooch.get_logger().setLevel("WARNING")  # it would print each download
     try:
@@ -67,10 +70,6 @@ def _download(number: int, path: Path, observer: Observer) -> None:
             path=path.parent,
             downloader=downloader,
         )
-    except requests.HTTPError as error:
-        status = error.response.status_code
-        advice = "check the number" if status == 404 else "try again later"
-        raise TextgenError(f"{mirror} answered {status} for {book}; {advice}, {way_out}") from None
     except requests.exceptions.ChunkedEncodingError:
         raise TextgenError(f"The download of {book} was cut off; try again, {way_out}") from None
     except requests.RequestException:

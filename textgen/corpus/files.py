@@ -37,7 +37,16 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _PACKED_SUFFIXES = re.compile(r"(?i)(?<=.)(\.(gz|bz2|xz|zip|tar|tgz|tbz2|txz))+$")
 # Word, OpenDocument and EPUB files are zip archives that hold one of these.
 _OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    UnicodeDecodeError,
+    NotImplementedError,
+)
 
 
 @dataclass(frozen=True)

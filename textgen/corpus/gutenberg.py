@@ -18,23 +18,26 @@ _MARKER = re.compile(
         )
       | (?<=[* ])END\ OF\ TH(?:E|IS)\ (?:COPYRIGHTED\ )?PROJECT\ GUTENBERG
             (?:[^*\n]*\n[^*\n]+\*\*\*)?
-      | E(?i:nd\ of\ (?:the\ |this\ )?
+      | (?:The\ [Ee]|E)(?i:nd\ of\ (?:the\ |this\ )?
             (?:Project\ Gutenberg(?:['’]s|\ e-?(?:book|text))|e-?text\ of\ Project\ Gutenberg))
             (?:.*\n(?![ *]*END\ OF)(?=.+\n\n).)?
     ).*""",
     re.VERBOSE,
 )
 _HEADER_OPENING = re.compile(
-    r"(?im)^.{0,40}(?:Project Gutenberg(?:['’]s| e-?(?:book|text))"
+    r"(?im)^.{0,40}(?:Project Gutenberg(?:['’]s| e-?(?:book|text))(?!.*(?:prepared|produced) by)"
     r"|Copyright laws are changing|This e-?book is for the use of anyone)"
 )
+# Most licences close with the same words. Any other ends where it last names the project.
 _UP_TO_LICENCE_END = re.compile(
-    r"(?is).*(?:Project\s+Gutenberg|gutenberg\.(?:org|net)|new\s+ebooks\.|FULL LICENSE)[^\n]*"
+    r"(?is).*?about\s+new\s+ebooks\.(?:\s*\*{3}[^\n]*)?"
+    r"|.*(?:Project\s+Gutenberg|gutenberg\.(?:org|net)|FULL LICENSE)[^\n]*"
 )
 _CREDIT = re.compile(
     r"(?i)^\s*(?:produced|transcribed|scanned|prepared) (?:by|from)\b"
     r"|\be-?text\b|Project\s+Gutenberg|Proofread|anonymous volunteer|\w@\w+\.\w"
 )
+_SIGN_OFF = re.compile(r"\n\n.*Project Gutenberg(?:'s)? E-?(?:text|[Bb]ook).*\s*$")
 _FIRST_PARAGRAPH = re.compile(r"\s*\n((?:.+\n){1,8})(?=\s*\n)")
 # Longer than any header or licence, so that a mention of Gutenberg further off is left alone.
 _HEADER_CHARACTERS = 20_000
@@ -80,11 +83,13 @@ def _trim(text: str, before: str | None, after: str | None, opens: bool) -> Iter
         licence = _UP_TO_LICENCE_END.match(text, 0, _LICENCE_CHARACTERS)
         start = licence.end() if licence else 0
     if after == "start":
-        earliest = max(len(text) - _HEADER_CHARACTERS, start if is_book else 0)
+        earliest = max(len(text) - _HEADER_CHARACTERS, start if before == "end" else 0)
         if header := _HEADER_OPENING.search(text, earliest):
             end = header.start()
         elif not is_book and len(text) - start < _HEADER_CHARACTERS:
             end = 0
+    if is_book and (sign_off := _SIGN_OFF.search(text, max(start, end - 300), end)):
+        end = sign_off.start()
     text = text[start:end]
     if text and not (text.isspace() and (before or after)):
         yield Stretch(text, is_book)

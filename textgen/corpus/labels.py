@@ -12,30 +12,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from textgen.corpus.directions import is_heading, is_movement
+from textgen.corpus.label_styles import ASIDE, STYLES, TIMESTAMP, TRANSCRIPT_STYLES
 from textgen.corpus.speakers import name_key
 
-_TITLE = r"(?i:mr|mrs|ms|messrs|dr|prof|rev|st|sr|sra|jr|mme|mlle|capt|col|gen|lt|sgt|hon|gov|sen)"
-# Not \w, which lacks the vowel signs of Indian scripts and the joiner of Persian.
-_WORD = r"""[^\s.,:;!?()\[\]<>"“”„«»*…—|=：，。！？；、（）【】「」،؟]{1,30}"""
-_ABBREVIATION = rf"(?:{_TITLE}|[B-HJ-PR-Z]|\d|{_WORD}(?=\. (?:and|&) {_WORD}\.))\. ?"
-_NAME = rf"(?P<name>(?:{_ABBREVIATION}|{_WORD} ){{0,5}}{_WORD})"
-# Before a colon, nothing can be mistaken for the end of a sentence.
-_FREE_NAME = rf"(?P<name>(?:{_WORD}(?:\.|[.,]? )){{0,5}}{_WORD})\.?"
-_ASIDE = r"(?:\s*[(\[（][^()\[\]（）]*[)\]）])"
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?(?i:[ap]\.?m\.?))?(?:Z|[+-]\d\d:?\d\d)?"
-TIMESTAMP = re.compile(
-    rf"\u200e?[\[(]?(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[\sT]+)?{_CLOCK}[\])]?\s*(?:[-–|]\s)?"
-)
-_STYLES = {
-    "colon": re.compile(rf"[*_]*{_FREE_NAME}\**{_ASIDE}*\s?(?::(?!//|\d\d)|：)(?:[*_]+(?!\S))?"),
-    "stop": re.compile(rf"[*_]*{_NAME}\**(?:\.[*_]*(?!\S)(?! \.)|\.?(?=\s*[(\[])|\.(?=[-—]))"),
-    "alone": re.compile(rf"[*_]*{_NAME}\**(?:{_ASIDE}*|, [^.!?]+\.)$"),
-    "gap": re.compile(rf"{_NAME}(?:\t|  +| ?[—–] | -+ )"),
-    "enclosed": re.compile(r"[<【\[][@+ ]?(?P<name>[^<>【】\[\]/]{1,30})[>】\]]:?(?=.)"),
-}
-# Below this share of its lines, a text has labels only by chance.
+# A novel has labels by chance, but on few of its lines, and few of them recur.
 _MIN_LABELLED_SHARE = 0.02
-_HABIT_SHARE = 0.85
+_MIN_RECURRING_SHARE = 0.5
+_MANY_LABELS = 200
+# Two styles together always find more than one, so they must find far more.
+_MIXED_HANDICAP = 0.7
+_HABIT_SHARE = 0.8
 _REGULAR_SPEECHES = 3
 
 
@@ -44,10 +30,13 @@ class Label(NamedTuple):
     name: str
     rest: str  # of the line
     opens_paragraph: bool
+    closes_paragraph: bool
+    indented: bool
+    stamped: bool
 
     @property
     def stands_alone(self) -> bool:
-        return not self.rest or re.fullmatch(rf"{_ASIDE}+\.?", self.rest) is not None
+        return not self.rest or re.fullmatch(rf"{ASIDE}+\.?", self.rest) is not None
 
     @property
     def in_capitals(self) -> bool:
@@ -55,96 +44,167 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Labelling:
+class Layout:
+    """How one text sets nearly all of its labels."""
+
     style: str
-    labels: dict[int, Label]  # by line
-    spaced: bool  # whether an empty line comes before each speech
-    alone: bool  # whether names have a line to themselves
+    spaced: bool  # after an empty line
+    indented: bool  # unlike the lines of the speech
+    stamped: bool  # after a timestamp
+    alone: bool  # on a line of their own
+    inline: bool  # often enough that a `Pause.` on its own line is no label
+    capitals: bool
+
+    def fits(self, label: Label) -> bool:
+        if self.style in TRANSCRIPT_STYLES:
+            has_case = _is_title_case(label.name) or not self.capitals
+            has_place = label.stands_alone or not self.alone
+        else:
+            has_case = label.in_capitals or not self.capitals
+            has_place = label.stands_alone if self.alone else bool(label.rest) or not self.inline
+        habits = (
+            (self.spaced, label.opens_paragraph),
+            (self.indented, label.indented),
+            (self.stamped, label.stamped),
+        )
+        marks = [has_mark for is_usual, has_mark in habits if is_usual]
+        # Any short line could be a bare name, so that needs every mark.
+        is_marked = all(marks) if self.style == "bare" else any(marks) or not marks
+        return has_case and has_place and is_marked
+
+    @property
+    def sets_labels_off(self) -> bool:
+        return self.spaced or self.indented or self.stamped
 
 
-def find_labels(lines: Sequence[str]) -> Labelling | None:
-    """The labels among these lines, or None if the text is not a play or a transcript."""
-    found = {style: _candidates(lines, style) for style in _STYLES}
-    style = max(found, key=lambda style: _evidence(found[style]))
+def find_labels(lines: Sequence[str]) -> tuple[dict[int, Label], Layout] | None:
+    """The labels by line, and their layout; None if the text is no play or transcript."""
+    found = {style: _candidates(lines, style) for style in STYLES}
+    found["mixed"] = _mixed(found["colon"], found["stop"])
+    layout = _find_layout(found, [line for line in lines if line.strip()])
+    if layout is None:
+        return None
+    typical = list(filter(layout.fits, found[layout.style]))
+    cast = _cast(typical, lines, layout)
+    labels = {label.line: label for label in typical if name_key(label.name) in cast}
+    # A known name still counts where the typesetter slipped, but not in the list of the cast.
+    first = min((label.line for label in _recurring(typical)), default=0)
+    for style in dict.fromkeys((layout.style, "colon", "stop", "bare")):
+        for label in found[style]:
+            is_known = label.line > first and name_key(label.name) in cast
+            if is_known and _is_slip(label, style, lines, layout):
+                labels.setdefault(label.line, label)
+    return labels, layout
+
+
+def _find_layout(found: dict[str, list[Label]], written: list[str]) -> Layout | None:
+    evidence = {style: float(_evidence(labels)) for style, labels in found.items()}
+    evidence["mixed"] *= _MIXED_HANDICAP
+    style = max(evidence, key=evidence.__getitem__)
     regular = _recurring(found[style])
-    written = sum(1 for line in lines if line.strip())
-    if len(regular) < max(2, written * _MIN_LABELLED_SHARE):
-        # In a scrap of dialogue nobody speaks twice, but nearly every line has a label.
-        style = max(found, key=lambda style: len(found[style]))
+    if len(regular) < max(2, len(written) * _MIN_LABELLED_SHARE):
+        # In a scrap of dialogue nobody speaks twice, but most lines have a label.
+        style = max(("colon", "stop", "mixed"), key=lambda style: len(found[style]))
         regular = found[style]
-        if not regular or len(regular) < written / 2 or style == "alone":
+        if not regular or len(regular) < len(written) / 2:
             return None
+    elif _MANY_LABELS < len(found[style]) > len(regular) / _MIN_RECURRING_SHARE:
+        return None
 
-    def is_habit(test: Callable[[Label], bool]) -> bool:
+    def is_habit(test: Callable[[Label], bool], share: float = _HABIT_SHARE) -> bool:
         # The first line opens a paragraph whatever the habit, so it is no evidence.
         sample = regular[1:] or regular
-        return sum(map(test, sample)) >= _HABIT_SHARE * len(sample)
+        return sum(map(test, sample)) >= share * len(sample)
 
-    spaced = is_habit(lambda label: label.opens_paragraph)
-    alone = is_habit(lambda label: label.stands_alone)
-    inline = is_habit(lambda label: not label.stands_alone)
-    capitals = is_habit(lambda label: label.in_capitals)
-    typical = [
-        label
-        for label in found[style]
-        if (label.opens_paragraph or not spaced)
-        and (label.stands_alone or not alone)
-        and (label.rest or not inline or style == "colon")
-        and (label.in_capitals or not capitals or _is_title_case(label.name) and style == "colon")
-    ]
-    is_plain_to_see = style in ("colon", "enclosed") or capitals or (spaced and alone)
-    cast = _cast(typical, lines, is_plain_to_see, spaced)
-    labels = {label.line: label for label in typical if name_key(label.name) in cast}
-    # A known name still counts where the typesetter slipped.
-    for label in (*found[style], *found["colon"], *found["stop"]):
-        if name_key(label.name) in cast and _is_slip(label, lines, alone, capitals):
-            labels.setdefault(label.line, label)
-    return Labelling(style, labels, spaced, alone)
+    indented_lines = sum(line[0].isspace() for line in written)
+    return Layout(
+        style=style,
+        spaced=is_habit(lambda label: label.opens_paragraph),
+        indented=is_habit(lambda label: label.indented) and indented_lines < len(written) * 0.7,
+        stamped=is_habit(lambda label: label.stamped),
+        alone=is_habit(lambda label: label.stands_alone),
+        inline=is_habit(lambda label: not label.stands_alone, share=0.3),
+        capitals=is_habit(lambda label: label.in_capitals),
+    )
 
 
 def _candidates(lines: Sequence[str], style: str) -> list[Label]:
     labels = []
     for number, line in enumerate(lines):
-        line = line.strip()
-        if stamp := TIMESTAMP.match(line):
-            line = line[stamp.end() :]
-        if not (match := _STYLES[style].match(line)):
+        text = line.replace("\xa0", " ").strip()
+        if stamp := TIMESTAMP.match(text):
+            text = text[stamp.end() :]
+        if not (match := STYLES[style].match(text)):
             continue
         name = match["name"].strip("_ ")
-        is_nickname = style in ("colon", "enclosed")
-        if not any(map(str.isalpha, name)) or (name[0].islower() and not is_nickname):
+        if not (any(map(str.isalpha, name)) or name.startswith("+")):  # or a telephone number
             continue
-        if not is_heading(line) and not is_movement(name):
-            opens_paragraph = number == 0 or not lines[number - 1].strip()
-            labels.append(Label(number, name, line[match.end() :].strip(), opens_paragraph))
+        if name[0].islower() and style not in TRANSCRIPT_STYLES:
+            continue
+        if not is_heading(text) and not is_movement(name):
+            label = Label(
+                line=number,
+                name=name,
+                rest=text[match.end() :].strip(),
+                opens_paragraph=number == 0 or not lines[number - 1].strip(),
+                closes_paragraph=number + 1 == len(lines) or not lines[number + 1].strip(),
+                indented=line[0].isspace(),
+                stamped=stamp is not None,
+            )
+            labels.append(label)
     return labels
+
+
+def _mixed(colons: list[Label], stops: list[Label]) -> list[Label]:
+    """The labels of a text that uses both styles. `Ada. Look: a boat` is Ada's."""
+    by_line = {label.line: label for label in colons}
+    for label in stops:
+        if label.line not in by_line or len(label.name) < len(by_line[label.line].name):
+            by_line[label.line] = label
+    return sorted(by_line.values())
 
 
 def _recurring(labels: list[Label]) -> list[Label]:
     counts = Counter(label.name for label in labels)
-    return [label for label in labels if counts[label.name] > 1]
+    recurring = [label for label in labels if counts[label.name] > 1]
+    # Where names head their paragraphs, the `Yes.` and `Well.` below them are only speech.
+    heads = [
+        label
+        for label in recurring
+        if label.opens_paragraph and label.stands_alone and not label.closes_paragraph
+    ]
+    return heads if 3 * len(heads) > len(recurring) else recurring
 
 
 def _evidence(labels: list[Label]) -> int:
-    """`Yes.` recurs too, but on the line after a name, not at the head of a paragraph."""
     return sum(1 + label.opens_paragraph for label in _recurring(labels))
 
 
-def _cast(
-    labels: list[Label], lines: Sequence[str], is_plain_to_see: bool, spaced: bool
-) -> set[str]:
+def _cast(labels: list[Label], lines: Sequence[str], layout: Layout) -> set[str]:
     """The names that can be believed. A rare one must look like a name and not like a word."""
     counts = Counter(name_key(label.name) for label in labels)
-    words = Counter([] if is_plain_to_see else re.findall(r"\w+", "\n".join(lines)))
+    is_transcript = layout.style in TRANSCRIPT_STYLES
+    is_set_off = is_transcript or layout.capitals or layout.sets_labels_off
+    # `Well. I never!` may open a line, but `well` is then all over the text.
+    words = Counter([] if is_set_off else re.findall(r"\w+", "\n".join(lines)))
+    has_nicknames = layout.stamped or 4 * sum(lab.name[0].islower() for lab in labels) > len(labels)
     cast = set()
     for label in labels:
         key = name_key(label.name)
-        is_name = _is_title_case(label.name) or (is_plain_to_see and " " not in label.name)
-        # `Well. I never!` may open a line, but `well` is then all over the text.
-        is_word = words[key] > (4 if spaced else 1) * counts[key]
-        if not is_word and (is_name or counts[key] >= _REGULAR_SPEECHES):
+        is_word = words[key] > counts[key] < len(labels) / 50
+        is_name = _is_title_case(label.name) or (has_nicknames and " " not in label.name)
+        is_setting = not (is_transcript or layout.capitals) and _names_setting(label, lines)
+        is_clause = label.name[0].islower() and " " in label.name and not has_nicknames
+        is_regular = counts[key] >= _REGULAR_SPEECHES and not is_clause
+        if not is_word and (is_regular or (is_name and not is_setting)):
             cast.add(key)
     return cast
+
+
+def _names_setting(label: Label, lines: Sequence[str]) -> bool:
+    """Whether this is `Garden of the Old House.` under a heading, and not a speaker."""
+    above = lines[max(0, label.line - 4) : label.line]
+    return len(label.name.split()) > 3 and any(map(is_heading, above))
 
 
 def _is_title_case(name: str) -> bool:
@@ -153,11 +213,14 @@ def _is_title_case(name: str) -> bool:
     return not last[0].islower() and all(len(w) <= 3 or not w[0].islower() for w in others)
 
 
-def _is_slip(label: Label, lines: Sequence[str], alone: bool, capitals: bool) -> bool:
+def _is_slip(label: Label, style: str, lines: Sequence[str], layout: Layout) -> bool:
     """Whether a name out of its usual place is a label, and not just a word of a sentence."""
-    if capitals and not label.in_capitals:
+    if layout.capitals and not label.in_capitals:
         return False
     if label.opens_paragraph:
-        return bool(label.rest) or alone
+        return bool(label.rest) or layout.alone or not label.closes_paragraph
+    if layout.alone:
+        return False
     follows_sentence = lines[label.line - 1].rstrip().endswith((".", "?", "!", "]", ")"))
-    return follows_sentence and label.stands_alone == alone
+    has_place = follows_sentence or style == layout.style == "colon"
+    return has_place and (bool(label.rest) or label.in_capitals)

@@ -1,16 +1,20 @@
 """One spelling for text that looks the same, whether it was typed or read from a file."""
 
+import re
 import unicodedata
 
-# A byte-order mark survives in the middle of joined files; DOS editors ended a file with Ctrl-Z.
-_FILE_MARKS = ("\ufeff", "\x1a")
+# A byte-order mark survives in the middle of joined files, DOS editors ended a file with Ctrl-Z,
+# and fixed-width exports pad with NUL.
+_FILE_MARKS = ("\ufeff", "\x1a", "\x00")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 
 
 def normalize(text: str) -> str:
-    """Compose accents (NFC), end lines with a line feed, and drop the marks that editors add."""
+    """Compose accents (NFC), end lines with a line feed, and drop the marks that programs add."""
     for mark in _FILE_MARKS:
         text = text.replace(mark, "")
+    text = _TERMINAL_COLOUR.sub("", text)
     for line_end in _LINE_ENDS:
         text = text.replace(line_end, "\n")
     return unicodedata.normalize("NFC", text)

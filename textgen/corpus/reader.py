@@ -119,9 +119,9 @@ def _speaker_documents(
             has_spoken = True
             yield Document(name, cut_blocks(_end_lines(texts)))
     if not has_spoken:
+        nearest = ", ".join(cast.nearest(speaker))
         raise TextgenError(
-            f"Nobody called '{speaker}' speaks; the nearest are {', '.join(cast.nearest(speaker))}. "
-            "`textgen speakers` lists them all."
+            f"Nobody called '{speaker}' speaks; try {nearest}, or see `textgen speakers`."
         )
 
 
@@ -138,8 +138,8 @@ def _speeches_by_file(
                 speeches = table_speeches(file.name, blocks, options)
             else:
                 # The lines stay wrapped, because where they break shows where speeches begin.
-                texts = blocks if options.raw else (text for text, _ in strip_boilerplate(blocks))
-                speeches = [s for text in texts for s in play_speeches(text.split("\n"))]
+                texts = (text for text, _ in strip_boilerplate(blocks))
+                speeches = [said for text in texts for said in play_speeches(text.split("\n"))]
             has_speeches |= bool(speeches)
             yield file.name, speeches
         if not has_speeches:

@@ -28,8 +28,9 @@ def read_rows(name: str, blocks: Iterator[str]) -> Iterator[Row]:
     """The rows that are not empty. JSON objects begin with a row of their keys, on line 0."""
     first = next(blocks, "")
     lines = split_lines(chain([first], blocks))
-    if "".join(first[:1000].split()).startswith(('{"', '[{"')):
-        rows = _object_rows(_json_objects(name, lines, is_array=first.lstrip()[0] == "["))
+    opening = "".join(first[:1000].split())
+    if name.lower().endswith(("json", ".jsonl")) or opening.startswith(('{"', '[{"')):
+        rows = _object_rows(_json_objects(name, lines, is_array=opening.startswith("[")))
     else:
         rows = _separated_rows(name, lines, [line + "\n" for line in first.split("\n")])
     return (row for row in rows if any(row.cells))
@@ -56,9 +57,12 @@ def _separated_rows(name: str, lines: Iterable[str], sample: list[str]) -> Itera
 
 
 def _reader(lines: Iterable[str], separator: str, is_quoted: bool, strict: bool) -> Any:
-    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
     return csv.reader(
-        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
     )
 
 

@@ -1,6 +1,10 @@
 """What a table gives: its text, its speeches, or its pairs."""
 
+# Lists of words are easier to read as text.
+# ruff: noqa: SIM905
+
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from textgen.corpus.columns import Table, column_key
@@ -17,11 +21,14 @@ _TEXT_TITLES = frozenset(
     "line lines dialogue dialog text speech utterance quote sentence message content body words "
     "transcript tweet playerline".split()
 )
-_PAIR_TITLES = frozenset(
-    "input output in out source target src tgt trg from to x y question answer prompt response "
-    "completion word spelling pronunciation phonemes phones ipa lemma form singular plural text "
-    "label original translation transliteration date iso before after english french german "
-    "spanish italian russian persian chinese latin en fr de es ru fa zh".split()
+_INPUT_TITLES = frozenset("input source src prompt question".split())
+_OUTPUT_TITLES = frozenset("output target tgt trg response completion answer".split())
+# These show that a row is a header, but not which way the user wants to convert.
+_PAIR_TITLES = _INPUT_TITLES.union(
+    _OUTPUT_TITLES,
+    "in out from to x y word spelling pronunciation phonemes phones ipa lemma form singular plural "
+    "text label original translation transliteration date iso before after english french german "
+    "spanish italian russian persian chinese latin en fr de es ru fa zh".split(),
 )
 _SCENE_TITLES = frozenset("play act scene season episode chapter conversation".split())
 _NOBODY = re.compile(r"[\[(].*[\])]|(?:stage|scene) ?directions?|directions?|n/?a|null|nan|none")
@@ -34,7 +41,8 @@ def table_texts(name: str, blocks: Iterator[str], options: ReadOptions) -> Itera
     """The cells of the text column."""
     table = _open(name, blocks, options)
     if table.columns:
-        column = _text_column(table, options, speaker_column=None)
+        speaker_column = table.named(options.speaker_column) if options.speaker_column else None
+        column = _text_column(table, options, speaker_column)
         yield from filter(None, (row.cell(column) for row in table.rows()))
 
 
@@ -45,21 +53,18 @@ def table_speeches(name: str, blocks: Iterator[str], options: ReadOptions) -> li
         return []
     speaker_column = _speaker_column(table, options)
     text_column = _text_column(table, options, speaker_column)
-    scene_columns = [
-        column
-        for column, title in enumerate(table.header)
-        if re.sub(r" (id|no|number|num)$", "", column_key(title)) in _SCENE_TITLES
-    ]
+    scene = dict.fromkeys(_scene_columns(table), "")
     runs: list[tuple[str, list[str]]] = []
     speaker, last_turn = "", None
     for row in table.rows():
         named = join_lines([row.cell(speaker_column)]).rstrip(": ")
         if _NOBODY.fullmatch(name_key(named)):
             continue
-        # An empty cell under a name goes on with the same speech.
+        # An empty cell means the same as the one above: spreadsheets save merged cells so.
+        scene = {n: unicodedata.normalize("NFKC", row.cell(n)) or old for n, old in scene.items()}
         if named:
             speaker = drop_directions(named, parentheses=True)
-            turn = (name_key(speaker), [row.cell(column) for column in scene_columns])
+            turn = (name_key(speaker), scene)
             if turn != last_turn:
                 runs.append((speaker, []))
             last_turn = turn
@@ -82,17 +87,12 @@ def table_pairs(
     table = Table(name, blocks, titles or _PAIR_TITLES, needed=1 if titles else 2)
     if not table.columns:
         return
-    columns = [table.named(title) for title in asked] or table.columns
-    if len(columns) != 2:
-        raise table.unclear(
-            "does not have exactly two columns",
-            "separate the sides with a tab, or choose them with --column INPUT,OUTPUT",
-        )
+    columns = _pair_columns(table, asked)
     incomplete = []
     for row in table.rows():
-        if not asked and any(row.cells[columns[1] + 1 :]):
+        if not asked and any(row.cells[table.columns[-1] + 1 :]):
             raise table.unclear(
-                f"has a third cell on line {row.line}", "mend it, or give --column INPUT,OUTPUT"
+                f"has an extra cell on line {row.line}", "mend it, or give --column INPUT,OUTPUT"
             )
         sides = [join_lines(row.cell(column).split("\n")) for column in columns]
         if all(sides):
@@ -123,8 +123,28 @@ def _speaker_column(table: Table, options: ReadOptions) -> int:
 def _text_column(table: Table, options: ReadOptions, speaker_column: int | None) -> int:
     if options.column:
         return table.named(options.column)
-    others = [column for column in table.wordy() or table.columns if column != speaker_column]
+    taken = [speaker_column, *_scene_columns(table)]
+    others = [column for column in table.wordy() or table.columns if column not in taken]
     return _only(table, table.usual(_TEXT_TITLES, speaker_column) or others, "text", "--column")
+
+
+def _scene_columns(table: Table) -> list[int]:
+    keys = (re.sub(r" (id|no|number|num)$", "", column_key(title)) for title in table.header)
+    return [column for column, key in enumerate(keys) if key in _SCENE_TITLES]
+
+
+def _pair_columns(table: Table, asked: list[str]) -> list[int]:
+    if asked:
+        return [table.named(title) for title in asked]
+    inputs, outputs = table.usual(_INPUT_TITLES), table.usual(_OUTPUT_TITLES)
+    if len(inputs) == len(outputs) == 1 and inputs != outputs:
+        return inputs + outputs
+    if len(table.columns) != 2:
+        raise table.unclear(
+            "does not have exactly two columns",
+            "separate the sides with a tab, or choose them with --column INPUT,OUTPUT",
+        )
+    return table.columns
 
 
 def _only(table: Table, columns: list[int], role: str, flag: str) -> int:
