@@ -1,8 +1,11 @@
 """What the user can say about how sources are read."""
 
+import os
 from dataclasses import dataclass
 
 from textgen.errors import UsageError
+
+Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
 
 
 @dataclass(frozen=True, kw_only=True)

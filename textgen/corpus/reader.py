@@ -6,9 +6,9 @@ from itertools import chain
 
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.corpus.decoding import NotTextError, decode
-from textgen.corpus.files import File, Source, open_files, source_name
+from textgen.corpus.files import File, open_files, source_name
 from textgen.corpus.gutenberg import strip_boilerplate
-from textgen.corpus.options import ReadOptions
+from textgen.corpus.options import ReadOptions, Source
 from textgen.corpus.speakers import Cast, Speaker, Speech, name_key
 from textgen.corpus.tables import table_pairs, table_speeches, table_texts
 from textgen.corpus.unwrap import join_lines, unwrap

@@ -1,0 +1,38 @@
+"""Whether a job is worth the seconds that importing torch takes."""
+
+import itertools
+from collections.abc import Iterator
+
+from textgen.choices import DeviceName
+from textgen.errors import UsageError
+from textgen.inference.neural import Network
+from textgen.model.saved import SavedModel
+
+# Characters times parameters that NumPy gets through in about ten seconds.
+_LONG_JOB = 1e12
+_MAX_LOOK_AHEAD = 2_000_000  # characters
+
+
+def look_ahead(model: SavedModel, texts: Iterator[str]) -> tuple[bool, Iterator[str]]:
+    """Whether scoring `texts` is a long job, and the same texts."""
+    seen, room = [], min(_MAX_LOOK_AHEAD, _LONG_JOB / model.parameters)
+    for text in texts:
+        seen.append(text)
+        if (room := room - len(text)) < 0:
+            break
+    return room < 0, itertools.chain(seen, texts)
+
+
+def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Network | None:
+    """The torch network, or None where NumPy finishes first."""
+    needs_torch = device in ("cuda", "mps")
+    if model.settings.arch == "ngram":
+        if needs_torch:
+            raise UsageError(f"An n-gram model runs on the CPU; leave out --device {device}.")
+        return None
+    if not needs_torch and not is_long:
+        return None
+    from textgen.training import devices, network
+
+    where = devices.choose_device(device).place
+    return network.TorchNetwork(network.Network(model.settings, model.weights, where))

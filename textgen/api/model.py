@@ -1,0 +1,184 @@
+"""A trained model, ready to write, score and suggest."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from textgen.api.backends import choose_network, look_ahead
+from textgen.choices import DeviceName
+from textgen.corpus.normalize import normalize
+from textgen.corpus.options import ReadOptions
+from textgen.errors import UsageError
+from textgen.inference import options as defaults
+from textgen.inference.avoid import Avoided
+from textgen.inference.beam import beam_search
+from textgen.inference.draft import Ending
+from textgen.inference.filters import Filters
+from textgen.inference.options import SampleKeywords, SampleOptions, ScoreKeywords, ScoreOptions
+from textgen.inference.predictor import Predictor
+from textgen.inference.predictors import predictor_for
+from textgen.inference.sampling import Chunk, Sampler
+from textgen.inference.scores import Score
+from textgen.inference.scoring import Scorer
+from textgen.inference.spelling import Spelling
+from textgen.inference.suggesting import Suggestion, suggest
+from textgen.inference.writer import Writer
+from textgen.model.file import load_model
+from textgen.model.saved import SavedModel
+from textgen.model.store import ModelName, find_model
+from textgen.observer import Observer
+
+MAX_SUGGESTIONS = 500
+
+
+class Model:
+    def __init__(self, path: Path, saved: SavedModel) -> None:
+        self.path, self.saved = path, saved
+        self._numpy_predictors: dict[bool, Predictor] = {}
+
+    @classmethod
+    def open(cls, path: Path) -> "Model":
+        return cls(path, load_model(path))
+
+    def __repr__(self) -> str:
+        return f"<Model {self.path.name}: {self.saved.settings}>"
+
+    def sample(self, prompt: str = "", **keywords: Unpack[SampleKeywords]) -> str:
+        """The prompt and its continuation; from a pairs model, the output alone."""
+        return "".join(self.stream(prompt, **keywords))
+
+    def stream(self, prompt: str = "", **keywords: Unpack[SampleKeywords]) -> Iterator[str]:
+        """What `sample` returns, a little at a time."""
+        chunks = self.write([prompt], 1, SampleOptions(**keywords))
+        return filter(None, itertools.chain([self.lead(prompt)], (chunk.text for chunk in chunks)))
+
+    def samples(
+        self, prompt: str = "", n: int = 10, **keywords: Unpack[SampleKeywords]
+    ) -> list[str]:
+        """`n` samples, drawn together: far faster than one by one."""
+        written = whole_samples(self.write([prompt], n, SampleOptions(**keywords)))
+        return [self.lead(prompt) + sample.text for sample in written]
+
+    def lead(self, prompt: str) -> str:
+        """What is shown before a continuation."""
+        return "" if self.saved.settings.mode == "pairs" else normalize(prompt)
+
+    def write(
+        self,
+        prompts: Iterable[str],
+        count: int,
+        options: SampleOptions,
+        observer: Observer | None = None,
+    ) -> Iterator[Chunk]:
+        """`count` continuations of each prompt, in order, as they are written."""
+        if count < 1:
+            raise UsageError(f"-n must be 1 or more, not {count}.")
+        ending, prompts = self._ending(options), map(normalize, prompts)
+        # Drawing waits for every step, so the CPU without torch is what finishes first.
+        writer = self._writer(self._predictor(options.attention, options.device))
+        if (width := options.beam) is not None:
+            if count > width:
+                raise UsageError(f"-n {count} needs a --beam of at least {count}.")
+            return (
+                Chunk(prompt, text, True)
+                for prompt in prompts
+                for text in beam_search(writer, prompt, ending, width, count)
+            )
+        usual = 0.0 if writer.mode == "pairs" else defaults.TEMPERATURE
+        filters = Filters(
+            repetition_penalty=options.repetition_penalty,
+            temp=usual if options.temp is None else options.temp,
+            top_k=options.top_k,
+            top_p=options.top_p,
+            min_p=options.min_p,
+        )
+        avoided = None
+        if options.avoid is not None:
+            from textgen.corpus.reader import read_lines  # slow to import
+
+            avoided = Avoided(read_lines(options.avoid, ReadOptions(), observer or Observer()))
+        random = np.random.default_rng(options.seed)
+        return Sampler(writer, filters, ending, avoided, random).sample(prompts, count)
+
+    def score(self, text: str, **keywords: Unpack[ScoreKeywords]) -> Score:
+        """How probable `text` is, from the start of a line or after `context`."""
+        return next(self.scores([text], **keywords))
+
+    def scores(self, texts: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Iterator[Score]:
+        """Each text's score, in order. They are scored in batches: far faster than one by one."""
+        options = ScoreOptions(**keywords)
+        scorer, texts = self._scorer(options, texts)
+        return scorer.score(texts, normalize(options.context))
+
+    def score_whole(self, blocks: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Score:
+        """One long text, such as an open file, in bounded memory."""
+        options = ScoreOptions(**keywords)
+        if options.by is not None:
+            raise UsageError("--by breaks down single texts; leave out --whole.")
+        scorer, blocks = self._scorer(options, [blocks] if isinstance(blocks, str) else blocks)
+        return scorer.score_whole(blocks, normalize(options.context))
+
+    def suggest(
+        self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
+    ) -> list[Suggestion]:
+        """The likeliest next whole words, or completions of a word that has been begun."""
+        if not 1 <= n <= MAX_SUGGESTIONS:
+            raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
+        return suggest(self._writer(self._predictor(attention, device)), normalize(text), n)
+
+    def _ending(self, options: SampleOptions) -> Ending:
+        stop = (options.stop,) if isinstance(options.stop, str) else options.stop
+        stop, sentences = tuple(map(normalize, stop)), options.sentences
+        if self.saved.settings.mode != "text":
+            stop += ("\n",)
+        elif options.beam and not stop and sentences is None and options.length is None:
+            sentences = 1  # the likeliest long text only repeats itself
+        length = defaults.LENGTH
+        if not options.beam and (stop or sentences):
+            length = max(defaults.OPEN_LENGTH, defaults.LENGTH * (sentences or 0))
+        return Ending(
+            length=length if options.length is None else options.length,
+            stop=stop,
+            sentences=sentences,
+        )
+
+    def _scorer(self, options: ScoreOptions, texts: Iterable[str]) -> tuple[Scorer, Iterable[str]]:
+        """A scorer that suits the size of the job, and the texts, normalised."""
+        mode = self.saved.settings.mode
+        is_long, texts = look_ahead(self.saved, map(normalize, texts))
+        predictor = self._predictor(options.attention, options.device, is_long)
+        end = mode != "text" if options.end is None else options.end
+        return Scorer(predictor, self.saved.tokenizer, mode, end, options.by), texts
+
+    def _writer(self, predictor: Predictor) -> Writer:
+        return Writer(predictor, self.saved.tokenizer, self._spelling, self.saved.settings.mode)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.saved.tokenizer)
+
+    def _predictor(self, attention: bool, device: DeviceName, is_long: bool = False) -> Predictor:
+        if network := choose_network(self.saved, device, is_long):
+            return predictor_for(self.saved, attention=attention, network=network)
+        if attention not in self._numpy_predictors:
+            self._numpy_predictors[attention] = predictor_for(self.saved, attention=attention)
+        return self._numpy_predictors[attention]
+
+
+def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
+    """Open a path or a name in `models/`. The default is the newest there."""
+    return Model.open(find_model(model, observer or Observer()))
+
+
+def whole_samples(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """One chunk for each sample."""
+    texts = []
+    for chunk in chunks:
+        texts.append(chunk.text)
+        if chunk.is_last:
+            yield chunk._replace(text="".join(texts))
+            texts = []

@@ -1,0 +1,1 @@
+"""Typer commands and rich displays: the only code that prints or exits."""

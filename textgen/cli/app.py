@@ -1,0 +1,78 @@
+"""The `textgen` command: its subcommands, and how every failure ends."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import textgen
+from textgen.cli import console, inspect, sample, score, speakers, train
+from textgen.errors import TextgenError, UsageError
+
+app = typer.Typer(
+    name="textgen",
+    help=textgen.__doc__,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for command in (
+    train.train,
+    train.finetune,
+    sample.sample,
+    score.score,
+    sample.suggest,
+    speakers.speakers,
+    inspect.inspect,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        console.write(f"textgen {textgen.__version__}\n")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        console.write(context.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command; its exit status."""
+    try:
+        status = app(arguments, prog_name="textgen", standalone_mode=False)
+        sys.stdout.flush()
+    except TextgenError as error:
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See --help.", error.exit_code)
+    except MemoryError:
+        return _fail("Out of memory; use less text or a smaller model.", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except OSError as error:
+        return _fail(f"{error.filename or 'Could not write the output'}: {error.strerror}.", 1)
+    return status or 0
+
+
+def _fail(message: str, status: int) -> int:
+    console.remark(f"Error: {message}")
+    return status
+
+
+def main() -> None:
+    console.prepare_streams()
+    # A command makes little garbage, and looking for it among torch's objects is slow.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would try again as it exits, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
+    sys.exit(status)

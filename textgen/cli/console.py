@@ -1,0 +1,140 @@
+"""Writing to the terminal. Users' text goes through here, and stays text."""
+
+import io
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import typer
+
+from textgen.observer import Observer
+from textgen.tokenizer.words import CONTROL
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+    from rich.table import Table
+
+_QUIET_SECONDS = 0.7  # a job shorter than this needs no progress bar
+LOG_SECONDS = 10.0
+
+
+def prepare_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+
+
+def printable(text: str) -> str:
+    """`text` with whatever a terminal might obey spelled out."""
+    return CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def write(text: str, *, flush: bool = False) -> None:
+    with _closed_pipe_ends_quietly():
+        sys.stdout.write(printable(text))
+        if flush:
+            sys.stdout.flush()
+
+
+def write_json(record: dict[str, Any]) -> None:
+    write(json.dumps(record) + "\n")
+
+
+def show(*things: Any) -> None:
+    """Print rich objects to stdout."""
+    terminal = rich_console()
+    with terminal.capture() as captured:
+        for thing in things:
+            terminal.print(thing)
+    with _closed_pipe_ends_quietly():
+        sys.stdout.write(captured.get())
+
+
+def remark(message: str) -> None:
+    print(one_line(message), file=sys.stderr, flush=True)
+
+
+def rich_console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def table(*, left: tuple[str, ...] = (), right: tuple[str, ...] = ()) -> "Table":
+    """A plain table: columns of text, then columns of figures."""
+    from rich.table import Table
+
+    result = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in left:
+        result.add_column(heading, overflow="fold")
+    for heading in right:
+        result.add_column(heading, justify="right", no_wrap=True)
+    return result
+
+
+@contextmanager
+def _closed_pipe_ends_quietly() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise typer.Exit from None
+
+
+class Remarks(Observer):
+    """Remarks on stderr, with a progress bar on a terminal and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._bar: tuple[Progress, TaskID] | None = None
+        self._task, self._due = "", 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close_bar()
+
+    def remark(self, message: str) -> None:
+        remark(message)
+
+    def progress(self, task: str, done: float, total: float | None) -> None:
+        now, is_terminal = time.monotonic(), sys.stderr.isatty()
+        if task != self._task or done == total:
+            self._close_bar()
+            self._task, self._due = task, now + (_QUIET_SECONDS if is_terminal else LOG_SECONDS)
+        if now < self._due:
+            return
+        amount = f"{done / total:.0%}" if total else f"{done / 1e6:,.1f} MB"
+        if not is_terminal:
+            self._due = now + LOG_SECONDS
+            remark(f"{task}: {amount}")
+            return
+        bar, row = self._bar = self._bar or _open_bar(task)
+        bar.update(row, completed=done, total=total, amount=amount)
+
+    def _close_bar(self) -> None:
+        if self._bar:
+            self._bar[0].stop()
+        self._bar = None
+
+
+def _open_bar(task: str) -> "tuple[Progress, TaskID]":
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[amount]}"),
+        console=rich_console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    bar.start()
+    return bar, bar.add_task(one_line(task), total=None, amount="")

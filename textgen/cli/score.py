@@ -1,0 +1,141 @@
+"""`textgen score`."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import textgen
+from textgen.cli import console, flags
+from textgen.cli.flags import advanced, argument, flag
+from textgen.corpus.options import ReadOptions
+from textgen.errors import UsageError
+from textgen.inference.options import Breakdown, ScoreKeywords
+from textgen.observer import Observer
+
+if TYPE_CHECKING:
+    from textgen.inference.scores import Score
+
+Row = tuple["Score", ...]  # one text's score under each model
+
+
+def score(
+    texts: Annotated[list[str] | None, argument("Each is scored on its own.", "[TEXT...]")] = None,
+    model: Annotated[
+        list[str] | None,
+        flag(f"{flags.MODEL_HELP} Repeat it to compare.", "--model", "-m", metavar="MODEL"),
+    ] = None,
+    file: Annotated[str | None, flag("Score each line of this.", metavar="FILE")] = None,
+    whole: Annotated[bool, flag("Score --file as one text.", "--whole")] = False,
+    by: Annotated[Breakdown | None, flag("Show each word's or token's surprisal.")] = None,
+    context: Annotated[str, flag("Read this first, without scoring it.", metavar="TEXT")] = "",
+    as_json: flags.Json = False,
+    end: Annotated[
+        bool | None,
+        advanced("Score the text's end too. By default, for items and pairs.", "--end/--no-end"),
+    ] = None,
+    speaker: Annotated[str | None, advanced("Only this speaker in --file.", metavar="NAME")] = None,
+    column: flags.Column = None,
+    speaker_column: flags.SpeakerColumn = None,
+    encoding: flags.Encoding = None,
+    raw: flags.Raw = False,
+    no_attention: flags.NoAttention = False,
+    device: flags.Device = "auto",
+) -> None:
+    """Say how probable a text is.
+
+    Example: textgen score "I had washed my car" "I had my car washed"
+    """
+    from textgen.cli import score_tables
+
+    if texts == ["-"] and file is None:
+        texts, file = None, "-"
+    if bool(texts) == (file is not None):
+        raise UsageError('Give either some text to score, such as "A sentence.", or --file FILE.')
+    if whole and file is None:
+        raise UsageError("--whole scores a file as one text; add --file FILE.")
+    keywords = ScoreKeywords(
+        context=context, by=by, end=end, attention=not no_attention, device=device
+    )
+    with console.Remarks() as remarks:
+        models = [textgen.load(name, observer=remarks) for name in model or []]
+        models = models or [textgen.load(observer=remarks)]
+        if file is None:
+            rows: Iterable[Row] = list(_rows(models, texts or [], keywords))
+        else:
+            reading = ReadOptions(
+                pairs=models[0].saved.settings.mode == "pairs" and not context,
+                speaker=speaker,
+                column=column,
+                speaker_column=speaker_column,
+                encoding=encoding,
+                raw=raw,
+            )
+            rows = _file_rows(models, file, reading, whole, keywords, remarks)
+        if as_json:
+            _write_records(models, rows)
+        elif file is None or whole:
+            score_tables.show_comparison(models, list(rows))
+        else:
+            score_tables.show_lines(models, rows)
+
+
+def _rows(
+    models: list["textgen.Model"], texts: Iterable[str], keywords: ScoreKeywords
+) -> Iterator[Row]:
+    copies = zip(models, itertools.tee(texts, len(models)), strict=True)
+    return zip(*(model.scores(copy, **keywords) for model, copy in copies), strict=True)
+
+
+def _file_rows(
+    models: list["textgen.Model"],
+    file: str,
+    reading: ReadOptions,
+    whole: bool,
+    keywords: ScoreKeywords,
+    observer: Observer,
+) -> Iterator[Row]:
+    from textgen.cli.score_tables import summary
+    from textgen.corpus.blocks import split_lines
+    from textgen.corpus.reader import read_documents
+    from textgen.corpus.spool import Spool
+    from textgen.inference.scores import NOTHING
+
+    # Parking the text gives the bar its total, and lets several models read standard input.
+    spool = Spool()
+    for document in read_documents([file], reading, observer):
+        spool.append(itertools.chain(document.blocks, ["\n"] * (not whole)))
+    if whole:
+        yield tuple(m.score_whole(spool.blocks("Scoring", observer), **keywords) for m in models)
+        return
+    totals, count, done = [NOTHING] * len(models), 0, 0
+    lines = filter(str.strip, split_lines(spool.blocks("", Observer())))
+    for row in _rows(models, lines, keywords):
+        totals = [total + score for total, score in zip(totals, row, strict=True)]
+        count, done = count + 1, done + row[0].characters
+        observer.progress("Scoring", min(done, spool.characters - 1), spool.characters)
+        yield row
+    observer.progress("Scoring", spool.characters, spool.characters)
+    for model, total in zip(models, totals, strict=True):
+        observer.remark(summary(model, total, count))
+
+
+def _write_records(models: list["textgen.Model"], rows: Iterable[Row]) -> None:
+    from textgen.inference.scores import shares
+
+    paths = [str(model.path) for model in models]
+    for row in rows:
+        for path, score, share in zip(paths, row, shares(row), strict=True):
+            record = {
+                "model": path,
+                "text": score.text,
+                "log_prob": score.log_prob,
+                "tokens": score.tokens,
+                "characters": score.characters,
+                "perplexity": score.perplexity,
+                "bits_per_char": score.bits_per_char,
+                "share": share if len(row) > 1 else None,
+                "words": [asdict(part) for part in score.words or []] or None,
+                "pieces": [asdict(part) for part in score.pieces or []] or None,
+            }
+            console.write_json({key: value for key, value in record.items() if value is not None})

@@ -1,0 +1,35 @@
+"""`textgen speakers`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from textgen.cli import console, flags
+from textgen.corpus.options import ReadOptions
+
+
+def speakers(
+    sources: Annotated[list[str], flags.argument(flags.SOURCES_HELP, "SOURCE...")],
+    as_json: flags.Json = False,
+    column: flags.Column = None,
+    speaker_column: flags.SpeakerColumn = None,
+    encoding: flags.Encoding = None,
+) -> None:
+    """List who speaks in a play or transcript.
+
+    Example: textgen speakers earnest.txt
+    """
+    from textgen.corpus.reader import count_speakers
+
+    reading = ReadOptions(column=column, speaker_column=speaker_column, encoding=encoding)
+    with console.Remarks() as remarks:
+        cast = count_speakers(sources, reading, remarks)
+    if as_json:
+        for speaker in cast:
+            console.write_json(asdict(speaker))
+        return
+    table = console.table(left=("speaker",), right=("speeches", "characters"))
+    for speaker in cast:
+        table.add_row(
+            console.one_line(speaker.name), f"{speaker.speeches:,}", f"{speaker.characters:,}"
+        )
+    console.show(table)

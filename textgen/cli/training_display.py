@@ -1,0 +1,133 @@
+"""A run as it goes: live on a terminal, a line now and then in a log."""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import textgen
+from textgen.api.model import Model
+from textgen.cli import console
+from textgen.errors import TextgenError
+from textgen.figures import duration, sparkline
+from textgen.model.saved import SavedModel
+from textgen.training.events import Status, TrainingObserver
+from textgen.training.plan import Plan
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+_REDRAW_SECONDS = 0.25
+_SAMPLE_SECONDS = 3.0
+_SAMPLING_SHARE = 0.01  # of the run's time, at most
+_SAMPLE_LINES = 4
+
+
+class TrainingDisplay(console.Remarks, TrainingObserver):
+    def __init__(self, *, is_silent: bool) -> None:
+        super().__init__()
+        self.started_at = textgen.IMPORTED_AT
+        self.base: SavedModel | None = None
+        self._is_silent = is_silent
+        self._live: Live | None = None
+        self._examples: list[str] = []
+        self._sample = ""
+        self._draw_due = self._sample_due = 0.0
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        if self._live:
+            self._live.stop()
+
+    def remark(self, message: str) -> None:
+        if not self._is_silent:
+            super().remark(message)
+
+    def progress(self, task: str, done: float, total: float | None) -> None:
+        if not self._is_silent:
+            super().progress(task, done, total)
+
+    def starting_from(self, base: SavedModel) -> None:
+        self.base = base
+
+    def planned(self, model: SavedModel, plan: Plan) -> None:
+        history = model.history
+        self.remark(
+            f"Plan: {model.settings}, {model.parameters:,} parameters, "
+            f"{model.settings.vocab:,} {model.tokenizer.unit} tokens ({history.device})."
+        )
+        passes = f"{plan.epochs:,.{0 if plan.epochs > 10 else 1 if plan.epochs > 1 else 2}f} passes"
+        left = max(1.0, plan.expected_seconds - history.seconds)
+        self.remark(
+            f"About {passes} over {history.characters:,} characters, "
+            f"in about {duration(left)}{' more' * bool(history.steps)}."
+        )
+
+    def held_out(self, texts: list[str]) -> None:
+        self._examples = texts[:: len(texts) // _SAMPLE_LINES + 1]
+        self._draw_due = time.monotonic() + (0 if sys.stderr.isatty() else console.LOG_SECONDS / 2)
+
+    def training(self, status: Status) -> None:
+        now = time.monotonic()
+        if self._is_silent or now < self._draw_due:
+            return
+        if not sys.stderr.isatty():
+            self._draw_due = now + max(console.LOG_SECONDS, (now - textgen.IMPORTED_AT) / 10)
+            self.remark(f"{status.progress:.0%}, {_time_left(status)}; {_losses(status)}")
+            return
+        self._draw_due = now + _REDRAW_SECONDS
+        if now >= self._sample_due:
+            self._sample = self._fresh_sample(status.snapshot())
+            self._sample_due = now + max(
+                _SAMPLE_SECONDS, (time.monotonic() - now) / _SAMPLING_SHARE
+            )
+        if self._live is None:
+            from rich.live import Live
+
+            terminal = console.rich_console(stderr=True)
+            self._live = Live(
+                console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
+            )
+            self._live.start()
+        self._live.update(self._panel(status, self._live), refresh=True)
+
+    def _fresh_sample(self, snapshot: SavedModel) -> str:
+        model, mode = Model(Path(), snapshot), snapshot.settings.mode
+        try:
+            if mode == "pairs":
+                inputs = [example.partition("\t")[0] for example in self._examples]
+                return "\n".join(f"{text} -> {model.sample(text, length=60)}" for text in inputs)
+            count = _SAMPLE_LINES if mode == "lines" else 1
+            samples = model.samples(n=count, length=280 // count, attention=False)
+        except TextgenError:  # weights that are diverging; the loop is about to deal with them
+            return ""
+        return "\n".join(samples)
+
+    def _panel(self, status: Status, live: "Live") -> "RenderableType":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        top = Table.grid(padding=(0, 2))
+        bar = ProgressBar(total=1, completed=status.progress, width=30)
+        top.add_row(bar, f"{status.progress:.0%}", _time_left(status), f"step {status.step:,}")
+        curve = Text(sparkline([point.valid for point in status.curve]), "cyan")
+        sample = Text(console.printable(self._sample), "italic")
+        lines = [
+            line for line in sample.wrap(live.console, live.console.width) if line.plain.strip()
+        ]
+        return Group(top, _losses(status), curve, "", *lines[:_SAMPLE_LINES])
+
+
+def _time_left(status: Status) -> str:
+    return f"{duration(status.seconds_left)} left"
+
+
+def _losses(status: Status) -> str:
+    last = status.curve[-1]
+    text = (
+        f"bits per character: {status.train_bits_per_char:.3f} training, {last.valid:.3f} held out"
+    )
+    return text if last.exact_match is None else f"{text}; {last.exact_match:.1%} exact"

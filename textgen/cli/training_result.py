@@ -1,0 +1,50 @@
+"""What a finished run prints: where the model is, how good it is, and what to type next."""
+
+import shlex
+import textwrap
+
+from textgen.api.model import Model
+from textgen.cli import console
+from textgen.figures import duration
+from textgen.model.saved import SavedModel
+from textgen.model.store import short_name
+
+_SAMPLE_LENGTH = 200
+
+
+def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
+    saved, history = model.saved, model.saved.history
+    before, after = history.base_valid_bits_per_char, history.valid_bits_per_char
+    if as_json:
+        record = {
+            "model": str(model.path),
+            "parameters": saved.parameters,
+            "characters": history.characters,
+            "steps": history.steps,
+            "seconds": round(history.seconds, 2),
+            "valid_bits_per_char": after,
+            "base_valid_bits_per_char": before,
+            "valid_exact_match": history.exact_match,
+        }
+        console.write_json({key: value for key, value in record.items() if value is not None})
+        return
+    lines = [f"Saved {model.path} after {duration(history.seconds)}."]
+    loss = f"{after:.3f}" if before is None else f"{before:.3f} before, {after:.3f} after"
+    lines.append(f"Held-out loss in bits per character: {loss}.")
+    if history.exact_match is not None:
+        lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
+    is_pairs = saved.settings.mode == "pairs"
+    if base is not None and not is_pairs:
+        for label, voice in (("Before", Model(model.path, base)), ("After", model)):
+            text = " / ".join(
+                voice.samples(n=1 + 2 * (saved.settings.mode == "lines"), length=_SAMPLE_LENGTH)
+            )
+            shown = textwrap.shorten(text, _SAMPLE_LENGTH, placeholder=" ...")
+            lines += ["", f"{label}:", textwrap.indent(textwrap.fill(shown, 76), "  ")]
+    console.write("\n".join(lines) + "\n", flush=True)
+    name = shlex.quote(short_name(model.path))
+    console.remark("")
+    console.remark("Next:")
+    console.remark(f"  textgen sample -m {name}" + ' "an input"' * is_pairs)
+    scored = '--context "an input" "its output"' if is_pairs else '"Some text."'
+    console.remark(f"  textgen score -m {name} {scored}")

@@ -1,0 +1,153 @@
+"""A corpus: the sources' text, parted into passages to train on and text to hold out."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from textgen.corpus.reader import ReadOptions, Source, read_documents
+from textgen.corpus.spool import Span, Spool
+from textgen.errors import TextgenError
+from textgen.observer import Observer
+
+T = TypeVar("T")
+
+MIN_CHARACTERS = 50
+_PASSAGE_BYTES = 16_000
+# Long enough for attention to have something to look back at.
+_HELD_OUT_PASSAGE_BYTES = 6000
+_MAX_VALID_BYTES = 1_000_000  # of a file given as held-out text
+_MAX_SOURCES_APART = 256
+
+
+@dataclass(frozen=True)
+class Corpus:
+    spool: Spool
+    passages: list[Span]  # to train on, in an order that mixes the sources
+    held_out: list[str]  # passages, or items, each with its line end
+    characters: int  # of all the sources, held-out part included
+    fingerprint: str
+
+    @property
+    def training_bytes(self) -> int:
+        return sum(end - start for start, end in self.passages)
+
+    def texts(self, limit: float = math.inf) -> Iterator[str]:
+        """Training passages until they come to `limit` bytes: a fair sample of the whole."""
+        for start, end in self.passages:
+            if limit <= 0:
+                return
+            yield self.spool.read((start, end))
+            limit -= end - start
+
+
+def load_corpus(
+    sources: Sequence[Source], valid: Source | None, options: ReadOptions, observer: Observer
+) -> Corpus:
+    whole, documents = _read(sources, options, observer)
+    if whole.characters < MIN_CHARACTERS:
+        raise TextgenError(
+            f"There are only {whole.characters} characters to learn from; "
+            f"training needs at least {MIN_CHARACTERS}, and does better with thousands."
+        )
+    spool, spans, fingerprint = whole, documents, whole.fingerprint
+    if valid is not None:
+        given, _ = _read([valid], options, observer)
+        held_out = _take_held_out(given, options.items)
+        fingerprint += given.fingerprint
+    elif options.items:
+        spool, held_out = _split_items(whole)
+        spans = [(0, spool.size)]
+    else:
+        spans, held_out = _split_text(whole, documents)
+    passages = [
+        passage
+        for span in spans
+        for passage in spool.passages(span, _PASSAGE_BYTES, whole_lines=options.items)
+    ]
+    order = np.random.default_rng(0).permutation(len(passages))
+    return Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
+
+
+def spread(things: Sequence[T], share: float) -> list[T]:
+    """About that share of `things`, evenly spaced, and at least one."""
+    count = min(len(things), max(1, round(len(things) * share)))
+    return [things[(2 * i + 1) * len(things) // (2 * count)] for i in range(count)]
+
+
+def _read(
+    sources: Sequence[Source], options: ReadOptions, observer: Observer
+) -> tuple[Spool, list[Span]]:
+    spool, documents = Spool(), []
+    for document in read_documents(sources, options, observer):
+        start, block = spool.size, ""
+        for block in document.blocks:
+            spool.append([block])
+            observer.progress("Reading", spool.size, None)
+        if not block.endswith("\n"):  # editors differ on this, and the next file starts a line
+            spool.append(["\n"])
+        documents.append((start, spool.size))
+    observer.progress("Reading", spool.size, spool.size)
+    return spool, documents
+
+
+def _held_out_share(size: int) -> float:
+    """A tenth of a small corpus. A large one can be judged as well on less."""
+    return min(0.1, max(0.04, 20_000 / size), 250_000 / size)
+
+
+def _split_text(spool: Spool, documents: list[Span]) -> tuple[list[Span], list[str]]:
+    """Hold out evenly spaced passages of every document, in proportion to its size."""
+    share = _held_out_share(spool.size)
+    if len(documents) > _MAX_SOURCES_APART or spool.size * share < 20 * len(documents):
+        documents = [(0, spool.size)]
+    kept, held_out = [], []
+    for start, end in documents:
+        size = (end - start) * share
+        count = max(round(size / _HELD_OUT_PASSAGE_BYTES), min(4, int(size // 500)), 1)
+        length, place = math.ceil(size / count), start
+        for index in range(count):
+            middle = start + (2 * index + 1) * (end - start) // (2 * count)
+            first = min(end, spool.break_after(middle, length))
+            last = min(end, spool.break_after(min(end, first + length), length // 2))
+            kept.append((place, first))
+            held_out.append(spool.read((first, last)))
+            place = last
+        kept.append((place, end))
+    return kept, [text for text in held_out if text]
+
+
+def _split_items(spool: Spool) -> tuple[Spool, list[str]]:
+    """Hold items out by a hash, so that equal items, and pairs with equal inputs, stay together."""
+    hashes = np.fromiter((_hash(item) for items in _items(spool) for item in items), np.uint32)
+    distinct = np.unique(hashes)
+    if len(distinct) < 2:
+        raise TextgenError("There is only one distinct item; training needs several, one a line.")
+    last_held_out = int(distinct[int(len(distinct) * _held_out_share(spool.size))])
+    kept, held_out = Spool(), []
+    for items in _items(spool):
+        kept.append(["".join(item for item in items if _hash(item) > last_held_out)])
+        held_out += [item for item in items if _hash(item) <= last_held_out]
+    return kept, held_out
+
+
+def _take_held_out(spool: Spool, is_items: bool) -> list[str]:
+    spans = [*spool.passages((0, spool.size), _HELD_OUT_PASSAGE_BYTES, whole_lines=is_items)]
+    texts = [spool.read(span) for span in spread(spans, _MAX_VALID_BYTES / spool.size)]
+    return [item for text in texts for item in _lines(text)] if is_items else texts
+
+
+def _items(spool: Spool) -> Iterator[list[str]]:
+    for span in spool.passages((0, spool.size), 1_000_000, whole_lines=True):
+        yield _lines(spool.read(span))
+
+
+def _lines(text: str) -> list[str]:
+    return [line + "\n" for line in text.split("\n")[:-1]]
+
+
+def _hash(item: str) -> int:
+    return zlib.crc32(item.partition("\t")[0].encode())

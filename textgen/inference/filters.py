@@ -1,0 +1,65 @@
+"""From a model's prediction to a drawn token."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgen.errors import UsageError
+from textgen.inference.predictor import Floats
+from textgen.tokenizer.codec import Tokens
+
+_GREEDY_BELOW = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """Applied in the order of these fields."""
+
+    repetition_penalty: float = 1.0
+    temp: float = 1.0
+    top_k: int | None = None
+    top_p: float | None = None
+    min_p: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.temp < math.inf:
+            raise UsageError(f"--temp must be 0 or more, not {self.temp}; try 0.8.")
+        if not 1 <= self.repetition_penalty < math.inf:
+            raise UsageError("--repetition-penalty must be 1 (none) or more; try 1.2.")
+        if self.top_k is not None and self.top_k < 1:
+            raise UsageError("--top-k must be 1 or more; try 40.")
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise UsageError("--top-p must be above 0 and at most 1; try 0.9.")
+        if self.min_p is not None and not 0 <= self.min_p <= 1:
+            raise UsageError("--min-p must be between 0 and 1; try 0.05.")
+
+    def penalise(self, log_probs: Floats, recent: Tokens) -> None:
+        """Raise each recent token's probability to the power of the penalty, in place."""
+        log_probs[np.arange(len(recent))[:, None], recent] *= self.repetition_penalty
+
+    def weights(self, log_probs: Floats) -> Floats:
+        """Each token's chance of being drawn, with the likeliest scaled to 1. (n, vocab)"""
+        weights = log_probs - log_probs.max(-1, keepdims=True)
+        weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
+        np.exp(weights, out=weights)
+        if self.top_k is not None and self.top_k < weights.shape[1]:
+            weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
+        if self.top_p is not None:
+            ascending = np.sort(weights)
+            mass = ascending.cumsum(-1)
+            dropped = (mass[:, :-1] <= (1 - self.top_p) * mass[:, -1:]).sum(-1)
+            weights *= weights >= ascending[np.arange(len(weights)), dropped][:, None]
+        if self.min_p is not None:
+            weights *= weights >= self.min_p
+        return weights
+
+    def draw(self, log_probs: Floats, random: np.random.Generator) -> NDArray[np.intp]:
+        """One index for each row."""
+        if self.temp < _GREEDY_BELOW:
+            return log_probs.argmax(-1)
+        mass = self.weights(log_probs).cumsum(-1)
+        # A point in (0, total] cannot land on a token of weight 0.
+        points = (1 - random.random(len(mass), np.float32)) * mass[:, -1]
+        return (mass >= points[:, None]).argmax(-1)

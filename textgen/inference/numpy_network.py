@@ -1,0 +1,155 @@
+"""The network in NumPy, which starts at once and takes a step several times faster than torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from textgen.inference.cells import CELLS, Gates, State
+from textgen.inference.predictor import Floats, Rows, pad
+from textgen.model.saved import Weights
+from textgen.model.settings import NORM_EPSILON, Settings
+from textgen.tokenizer.codec import Tokens
+
+
+@dataclass
+class Trace:
+    """What a network did at each step, kept for whoever asks."""
+
+    gates: dict[int, list[Gates]] = field(default_factory=dict)  # by layer, then step
+    attention: list[Floats] = field(default_factory=list)  # (n, time, places) for each call
+
+
+@dataclass
+class NumpyState:
+    layers: list[State]
+    memory: State = ()  # a pairs model's encoded input (n, places, hidden) and its padding
+
+
+def rms_norm(x: Floats) -> Floats:
+    return x / np.sqrt(np.vecdot(x, x) / x.shape[-1] + NORM_EPSILON)[..., None]
+
+
+def softmax(x: Floats) -> Floats:
+    weights = x - x.max(-1, keepdims=True)
+    np.exp(weights, out=weights)
+    weights *= 1 / weights.sum(-1, keepdims=True)
+    return weights
+
+
+def linear(x: Floats, weight: Floats) -> Floats:
+    """x @ weight as one matrix product: NumPy would loop over the first of three axes."""
+    return x.reshape(-1, x.shape[-1]).dot(weight).reshape(*x.shape[:-1], -1)
+
+
+class _Layer:
+    def __init__(self, settings: Settings, weights: Weights, name: str) -> None:
+        self._cell = CELLS[settings.arch]
+        self._zeros = (2 if settings.arch == "lstm" else 1, settings.hidden)
+        self._input, self._input_bias, self._hidden, self._hidden_bias = (
+            weights[f"{name}.{part}_l0"].T
+            for part in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
+        )
+
+    def start(self, count: int) -> State:
+        parts, size = self._zeros
+        return (np.zeros((count, size), np.float32),) * parts
+
+    def weigh(self, x: Floats) -> Floats:
+        return linear(x, self._input) + self._input_bias
+
+    def run(
+        self, weighed: Floats, state: State, gates_seen: list[Gates] | None = None
+    ) -> tuple[Floats, State]:
+        """(n, time, gates * hidden) -> (n, time, hidden)"""
+        outputs = np.empty((*weighed.shape[:2], state[0].shape[1]), np.float32)
+        for time in range(weighed.shape[1]):
+            from_hidden = state[0].dot(self._hidden) + self._hidden_bias
+            state, gates = self._cell(weighed[:, time], from_hidden, state)
+            outputs[:, time] = state[0]
+            if gates_seen is not None:
+                gates_seen.append(gates)
+        return outputs, state
+
+
+class NumpyNetwork:
+    """The same function as `textgen.training.network.Network`; a test holds the two together."""
+
+    def __init__(self, settings: Settings, weights: Weights, trace: Trace | None = None) -> None:
+        self._settings, self._weights, self._trace = settings, weights, trace
+        self._embedding = weights["embedding.weight"]
+        self._layers = self._stack("layers")
+        # One stream meets the same tokens again and again, so their products are kept.
+        self._weigh_token = cache(lambda t: self._layers[0].weigh(self._embedding[t][None, None]))
+
+    def start(self, count: int, inputs: Sequence[Tokens]) -> NumpyState:
+        layers = [layer.start(count) for layer in self._layers]
+        if self._settings.mode != "pairs":
+            return NumpyState(layers)
+        memory, padding = self._encode(inputs)
+        # The first place has been reached by the backward pass, so it knows the whole input.
+        first = np.tanh(memory[:, 0])
+        return NumpyState([(first,) * len(state) for state in layers], (memory, padding))
+
+    def select(self, state: NumpyState, rows: Rows) -> NumpyState:
+        layers = [tuple(part[rows] for part in layer) for layer in state.layers]
+        return NumpyState(layers, tuple(part[rows] for part in state.memory))
+
+    def run(self, tokens: Tokens, state: NumpyState) -> Floats:
+        """Move `state` on; the features after each token. (n, time) -> (n, time, hidden)"""
+        first = self._layers[0]
+        weighed = (
+            self._weigh_token(tokens.item())
+            if tokens.size == 1
+            else first.weigh(self._embedding[tokens])
+        )
+        x = self._run_layer(0, weighed, state)
+        for index in range(1, len(self._layers)):
+            x = self._run_layer(index, self._layers[index].weigh(x), state, x)
+        return x
+
+    def probabilities(self, features: Floats) -> Floats:
+        """(..., hidden) -> (..., vocab)"""
+        weights = self._weights
+        if "projection.weight" in weights:
+            features = linear(features, weights["projection.weight"].T)
+        logits = linear(features, weights["head.weight"].T)
+        logits += weights["head.bias"]
+        return softmax(logits)
+
+    def _stack(self, name: str) -> list[_Layer]:
+        count = self._settings.layers
+        return [_Layer(self._settings, self._weights, f"{name}.{i}") for i in range(count)]
+
+    def _run_layer(
+        self, index: int, weighed: Floats, state: NumpyState, below: Floats | None = None
+    ) -> Floats:
+        seen = self._trace.gates.setdefault(index, []) if self._trace else None
+        output, state.layers[index] = self._layers[index].run(weighed, state.layers[index], seen)
+        x = _add_and_norm(output, below)
+        if not state.memory:
+            return x
+        memory, padding = state.memory
+        query = linear(x, self._weights[f"queries.{index}.weight"].T)
+        attention = softmax(query @ memory.mT / x.shape[-1] ** 0.5 + padding)
+        if self._trace and index == len(self._layers) - 1:
+            self._trace.attention.append(attention)
+        return rms_norm(x + attention @ memory)
+
+    def _encode(self, inputs: Sequence[Tokens]) -> tuple[Floats, Floats]:
+        tokens = pad(inputs)
+        lengths, places = np.array([[len(row)] for row in inputs]), np.arange(tokens.shape[1])
+        # Each row is reversed within its own length, so padding is read last in both directions.
+        mirror = np.arange(len(tokens))[:, None], (lengths - 1 - places) % len(places)
+        x = self._embedding[tokens]
+        stacks = zip(self._stack("encoder.forwards"), self._stack("encoder.backwards"), strict=True)
+        for index, (forwards, backwards) in enumerate(stacks):
+            ahead, _ = forwards.run(forwards.weigh(x), forwards.start(len(x)))
+            behind, _ = backwards.run(backwards.weigh(x[mirror]), backwards.start(len(x)))
+            x = _add_and_norm(ahead + behind[mirror], x if index else None)
+        return x, np.where(places < lengths, 0, -np.inf).astype(np.float32)[:, None]
+
+
+def _add_and_norm(output: Floats, below: Floats | None) -> Floats:
+    return rms_norm(output if below is None else output + below)

@@ -1,0 +1,49 @@
+"""All that sampling, scoring and suggesting know about a model."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgen.tokenizer.codec import Tokens
+
+Floats = NDArray[np.floating[Any]]
+Rows = Sequence[int] | NDArray[np.intp]
+
+
+class Streams(Protocol):
+    """A batch of texts being read. Both ways of feeding it move it on."""
+
+    def predict(self, tokens: Tokens) -> Floats:
+        """Read one token a stream; the log-probability of every next token. (n,) -> (n, vocab)"""
+
+    def score(self, tokens: Tokens, targets: Tokens) -> Floats:
+        """Read many; after each, the log-probability of its target. (n, time) -> (n, time)"""
+
+    def select(self, rows: Rows) -> "Streams":
+        """Copies of these streams, in this order, with repeats allowed."""
+
+
+class Predictor(Protocol):
+    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> Streams:
+        """`count` streams that have read nothing. A pairs model takes one input for each."""
+
+
+def pad(sequences: Sequence[Tokens], fill: int = 0) -> Tokens:
+    """(n, longest), filled on the right."""
+    padded = np.full((len(sequences), max(map(len, sequences))), fill, np.int32)
+    for row, tokens in zip(padded, sequences, strict=True):
+        row[: len(tokens)] = tokens
+    return padded
+
+
+def score_in_windows(streams: Streams, tokens: Tokens) -> Floats:
+    """The log-probability of each token but the first, in bounded memory. (n, t + 1) -> (n, t)"""
+    count, length = tokens.shape[0], tokens.shape[1] - 1
+    window = min(128, max(8, 2048 // count))
+    log_probs = np.empty((count, length), np.float32)
+    for start in range(0, length, window):
+        part = tokens[:, start : start + window + 1]
+        log_probs[:, start : start + window] = streams.score(part[:, :-1], part[:, 1:])
+    return log_probs

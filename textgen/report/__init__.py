@@ -1,0 +1,1 @@
+"""Looking inside a model: its facts, its embedding, and the HTML report."""

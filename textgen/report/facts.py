@@ -1,0 +1,92 @@
+"""What a model is, and a verdict on how its training went."""
+
+import shlex
+from dataclasses import asdict
+from typing import Any
+
+from textgen.api.model import Model
+from textgen.figures import duration
+from textgen.model.saved import History
+
+_CLEARLY_WORSE = 1.01
+# Held-out loss this far above training loss means that the text is used up.
+_WIDE_GAP = 1.12
+_LITTLE_GAIN = 0.005
+
+
+def facts(model: Model) -> dict[str, Any]:
+    saved, settings = model.saved, model.saved.settings
+    is_counted = settings.arch == "ngram"
+    size = {"order": settings.order}
+    if not is_counted:
+        size = {name: getattr(settings, name) for name in ("layers", "hidden", "embedding")}
+    verdict, advice = _judge(model)
+    return {
+        "model": str(model.path),
+        "arch": settings.arch,
+        "mode": settings.mode,
+        "unit": saved.tokenizer.unit,
+        "vocab": settings.vocab,
+        **size,
+        "parameters": saved.parameters,
+        **asdict(saved.history),
+        "curve": [point._asdict() for point in saved.history.curve],
+        "verdict": verdict,
+        "advice": advice,
+    }
+
+
+def described(model: Model) -> dict[str, str]:
+    """The facts in words, with the verdict last."""
+    saved, history = model.saved, model.saved.history
+    is_counted = saved.settings.arch == "ngram"
+    kind = {"text": "running text", "lines": "items, one a line", "pairs": "pairs"}
+    sources = ", ".join(history.sources[:8]) + ", ..." * (len(history.sources) > 8)
+    steps = "" if is_counted else f"{history.steps:,} steps in "
+    before, exact = history.base_valid_bits_per_char, history.exact_match
+    verdict, advice = _judge(model)
+    rows = {
+        "model": model.path.name,
+        "kind": f"{saved.settings}, for {kind[saved.settings.mode]}",
+        "size": f"{saved.parameters:,} {'n-grams' if is_counted else 'parameters'}",
+        "unit": f"{saved.tokenizer.unit}, {saved.settings.vocab:,} tokens",
+        "sources": f"{sources} ({history.characters:,} characters)",
+        "speaker": history.speaker,
+        "base": history.base,
+        "training": f"{steps}{duration(history.seconds)} ({history.device})",
+        "held-out loss": f"{history.valid_bits_per_char:.3f} bits per character"
+        + ("" if before is None else f"; the base had {before:.3f}"),
+        "exactly right": None if exact is None else f"{exact:.1%} of held-out pairs",
+        "verdict": f"{verdict.capitalize()}. {advice}",
+    }
+    return {name: value for name, value in rows.items() if value}
+
+
+def _judge(model: Model) -> tuple[str, str]:
+    history = model.saved.history
+    if model.saved.settings.arch == "ngram":
+        return "converged", "Counting is exact. A network usually does better: leave out --arch."
+    verdict = verdict_on(history)
+    if not history.finished:
+        name = shlex.quote(model.path.name)
+        return (
+            verdict,
+            f"The run has not ended; if it stopped, use `textgen train --resume {name}`.",
+        )
+    minutes = max(1, round(4 * history.seconds / 60))
+    advice = {
+        "still improving": f"Try a longer run, such as --time {minutes}m.",
+        "converged": "More time will add little; more text would.",
+        "overfitting": "The best weights were kept. Try more text, or a higher --dropout.",
+    }
+    return verdict, advice[verdict]
+
+
+def verdict_on(history: History) -> str:
+    last, best = history.curve[-1], history.best
+    if last.valid > _CLEARLY_WORSE * best.valid:
+        return "overfitting"
+    # The falling rate flattens every curve at its very end, so look at the last third.
+    earlier = min(point.valid for point in history.curve if point.step <= last.step * 2 / 3)
+    is_flat = best.valid > (1 - _LITTLE_GAIN) * earlier
+    return "converged" if is_flat or last.valid > _WIDE_GAP * last.train else "still improving"

@@ -1,0 +1,30 @@
+"""Where words and sentences end, in any script."""
+
+import re
+
+# Listing punctuation, not letters, keeps vowel signs and zero-width joiners inside their words.
+_PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؛؟۔।॥\u2010-\u2027\u2030-\u205e\u3001-\u303f！-／：-？"
+# Scripts that are written without spaces. Each of their characters counts as a word.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_LETTERS = rf"[^\s{_PUNCTUATION}{_UNSPACED}]"
+_WORD = rf"(?:[{_UNSPACED}]|{_LETTERS}+(?:['’-]{_LETTERS}+)*)"
+
+# Everything that a terminal might obey, apart from the line end and the tab.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+WORD = re.compile(_WORD)
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+# A word or any other single character, with the space before it. Matches cover the whole text.
+WORD_OR_MARK = re.compile(rf" ?(?:{_WORD}|\S)|\s")
+# What stands between spaces, with the space before it. Matches cover the whole text.
+SPACED_RUN = re.compile(r" ?(?:\S+|\n)|\s")
+# A word with the punctuation that clings to it, as a reader would point at it.
+WRITTEN_WORD = re.compile(
+    rf"\s*(?:[{_PUNCTUATION}]*[{_UNSPACED}][{_PUNCTUATION}]*|[^\s{_UNSPACED}]+)"
+)
+
+_CLOSERS = r"""["'”’»)\]」』]*"""
+_NOT_A_TITLE = r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-HJ-Z])"
+# A full stop counts only once the space after it is there: "3." may yet become "3.14".
+SENTENCE_END = re.compile(
+    rf"(?:{_NOT_A_TITLE}\.|[!?…؟۔।]){_CLOSERS}(?=\s)|[。！？]{_CLOSERS}(?=[^”’」』。！？])"
+)

@@ -1,0 +1,108 @@
+"""Cutting a dataset into batches. Which batch comes when depends on the seed alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textgen.model.settings import Mode
+from textgen.training.dataset import Dataset, Places
+
+# Items are sorted by length within this many batches: less padding, yet still shuffled.
+_POOL_BATCHES = 8
+
+
+class Window(NamedTuple):
+    """Where a batch lies in the dataset. One entry for each row."""
+
+    starts: Places
+    lengths: Places  # tokens to predict; the rest of the row is padding
+    is_fresh: bool  # the rows do not go on from the last batch
+    input_starts: Places | None = None  # of a pair's input, which ends at `starts`
+
+    def share(self, rank: int, size: int) -> "Window":
+        """One process's rows. Every process gets as many, if need be of mere padding."""
+        rows = np.arange(rank, -(-len(self.starts) // size) * size, size)
+        real = rows.clip(max=len(self.starts) - 1)
+        inputs = None if self.input_starts is None else self.input_starts[real]
+        return Window(self.starts[real], self.lengths[real] * (rows == real), self.is_fresh, inputs)
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Tensor  # (time, rows)
+    targets: Tensor  # (predicted,)
+    predicted: Tensor | None  # which of the time * rows places have a target; None for all
+    is_fresh: bool
+    inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
+
+
+class Batches:
+    def __init__(self, dataset: Dataset, mode: Mode, device: torch.device) -> None:
+        self._dataset, self._mode, self._device = dataset, mode, device
+        self._tokens = torch.from_numpy(dataset.tokens).to(device)
+
+    def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
+        """One shuffled pass."""
+        if self._mode == "text":
+            # Each row reads on through its own stretch; the stretches move from pass to pass.
+            size = len(self._tokens)
+            starts = random.integers(size) + np.arange(rows) * size // rows
+            for step in range(max(1, round(size / rows / bptt))):
+                yield Window(starts + step * bptt, np.full(rows, bptt), step == 0)
+            return
+        order = random.permutation(len(self._dataset.starts))
+        lengths = (self._dataset.ends - self._dataset.starts)[order]
+        order = order[np.lexsort((lengths, np.arange(len(order)) // (rows * _POOL_BATCHES)))]
+        for first in random.permutation(np.arange(0, len(order), rows)):
+            yield from self._item_windows(order[first : first + rows], bptt)
+
+    def in_order(self, rows: int, bptt: int) -> Iterator[Window]:
+        """Every token once."""
+        if self._mode == "text":
+            size = len(self._tokens) - 1
+            # A row starts with no context, so a short text is not cut into many.
+            bounds = np.linspace(0, size, min(rows, size // 400 + 1) + 1).astype(np.int64)
+            yield from _windows(bounds[:-1], np.diff(bounds), bptt)
+            return
+        order = np.argsort(self._dataset.ends - self._dataset.starts)
+        for first in range(0, len(order), rows):
+            yield from self._item_windows(order[first : first + rows], bptt)
+
+    def load(self, window: Window) -> Batch:
+        time = max(1, int(window.lengths.max()))
+        tokens = self._gather(window.starts, time + 1)
+        targets, predicted, inputs = tokens[1:].flatten(), None, None
+        if window.lengths.min() < time:
+            predicted = self._send(np.flatnonzero(np.arange(time)[:, None] < window.lengths))
+            targets = targets[predicted]
+        if window.input_starts is not None:
+            lengths = window.starts + 1 - window.input_starts
+            inputs = self._gather(window.input_starts, int(lengths.max())), self._send(lengths)
+        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs)
+
+    def _item_windows(self, items: Places, bptt: int) -> Iterator[Window]:
+        starts, ends = self._dataset.starts[items], self._dataset.ends[items]
+        if self._mode == "pairs":
+            input_starts = np.where(items > 0, self._dataset.ends[items - 1], 0) + 1
+            yield Window(starts, ends - starts, True, input_starts)
+        else:
+            yield from _windows(starts, ends - starts, bptt)
+
+    def _gather(self, starts: Places, time: int) -> Tensor:
+        places = (starts + np.arange(time)[:, None]) % len(self._tokens)
+        return self._tokens[self._send(places)].long()
+
+    def _send(self, array: Places) -> Tensor:
+        tensor = torch.from_numpy(array)
+        if self._device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
+            return tensor.pin_memory().to(self._device, non_blocking=True)
+        return tensor.to(self._device)
+
+
+def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:
+    for offset in range(0, int(lengths.max()), bptt):
+        yield Window(starts + offset, (lengths - offset).clip(0, bptt), offset == 0)

@@ -1,0 +1,69 @@
+"""A corpus as tokens, kept on disk in a compact type."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgen.corpus.scratch import ScratchFile
+from textgen.errors import TextgenError
+from textgen.model.settings import MAX_PAIR_CHARACTERS, Mode
+from textgen.observer import Observer
+from textgen.tokenizer.codec import Tokenizer
+
+_PASSAGES_AT_ONCE = 128
+
+Places = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One stream of tokens, which begins with a line end.
+
+    Item i is predicted at the places starts[i] + 1 to ends[i], which holds its line end. A pair's
+    input lies between the last item's end and starts[i], where its tab has become a line end.
+    """
+
+    tokens: NDArray[np.signedinteger[Any]]
+    counts: NDArray[np.int64]  # of each token
+    starts: Places
+    ends: Places
+
+
+def encode_dataset(
+    texts: Iterable[str], tokenizer: Tokenizer, mode: Mode, observer: Observer, size: int = 0
+) -> Dataset:
+    """`size` is that of all the texts, in bytes, for the progress bar."""
+    dtype = np.int16 if len(tokenizer) <= 2**15 else np.int32
+    file, counts = ScratchFile(), np.zeros(len(tokenizer), np.int64)
+    file.append(np.array([tokenizer.newline], dtype).tobytes())
+    is_line_end = np.array([piece.endswith(b"\n") for piece in tokenizer.pieces])
+    line_ends, place, done, remaining = [np.zeros(1, np.int64)], 1, 0, iter(texts)
+    while group := list(itertools.islice(remaining, _PASSAGES_AT_ONCE)):
+        done += sum(len(text.encode()) for text in group)
+        if mode == "pairs":
+            group = [_as_two_lines(text) for text in group]
+        tokens = np.concatenate(tokenizer.encode_each(group))
+        file.append(tokens.astype(dtype).tobytes())
+        counts += np.bincount(tokens, minlength=len(counts))
+        if mode != "text":
+            line_ends.append(place + np.flatnonzero(is_line_end[tokens]))
+        place += len(tokens)
+        observer.progress("Encoding", min(done, size), size)
+    observer.progress("Encoding", size, size)
+    bounds = np.concatenate(line_ends)
+    starts, ends = (bounds[1::2], bounds[2::2]) if mode == "pairs" else (bounds[:-1], bounds[1:])
+    return Dataset(file.as_array(dtype), counts, starts, ends)
+
+
+def _as_two_lines(pairs: str) -> str:
+    sides = pairs.replace("\t", "\n")
+    if len(longest := max(sides.split("\n"), key=len)) > MAX_PAIR_CHARACTERS:
+        raise TextgenError(
+            f"The pair with '{longest[:30]}...' is too long: each side may have "
+            f"{MAX_PAIR_CHARACTERS} characters. Shorten or remove it."
+        )
+    return sides

@@ -1,0 +1,160 @@
+"""The network in torch, on its fused recurrent layers. Tensors are (time, batch, features)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from textgen.inference.predictor import Floats, Rows, pad
+from textgen.model.saved import Weights
+from textgen.model.settings import NORM_EPSILON, Settings
+from textgen.tokenizer.codec import Tokens
+
+# One tensor a layer, (parts, batch, hidden): the hidden state, then an LSTM's cell state.
+State = list[Tensor]
+
+_LAYERS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
+
+
+class Encoded(NamedTuple):
+    """A pairs model's input, as the decoder sees it."""
+
+    states: Tensor  # (batch, places, hidden)
+    is_real: Tensor  # (batch, 1, places): false for padding
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings, weights: Weights, device: torch.device) -> None:
+        super().__init__()
+        self.settings, hidden, embedding = settings, settings.hidden, settings.embedding
+        self.embedding = nn.Embedding(settings.vocab, embedding)
+        self.layers = self._stack()
+        self.projection = (
+            nn.Linear(hidden, embedding, False) if embedding != hidden else nn.Identity()
+        )
+        self.head = nn.Linear(embedding, settings.vocab)
+        if settings.mode == "pairs":
+            self.encoder = nn.ModuleDict({"forwards": self._stack(), "backwards": self._stack()})
+            self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
+        self.to(device)
+        self.load(weights)
+        self.dropout = 0.0
+        self.random: torch.Generator | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def load(self, weights: Weights) -> None:
+        self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()})
+
+    def export(self) -> Weights:
+        return {name: to_array(tensor) for name, tensor in self.state_dict().items()}
+
+    def start(self, batch: int, encoded: Encoded | None = None) -> State:
+        shape = (2 if self.settings.arch == "lstm" else 1, batch, self.settings.hidden)
+        if encoded is None:
+            return [torch.zeros(shape, device=self.device)] * len(self.layers)
+        return [encoded.states[:, 0].tanh().expand(shape).contiguous()] * len(self.layers)
+
+    def forward(
+        self, tokens: Tensor, state: State, encoded: Encoded | None = None
+    ) -> tuple[Tensor, State]:
+        """The features after each token, and the state after the last."""
+        x, next_state = self._drop(self.embedding(tokens)), []
+        for index, layer in enumerate(self.layers):
+            output, last = self._run(layer, x, state[index])
+            x = _norm(output + x if index else output)
+            if encoded is not None:
+                query = self.queries[index](x).transpose(0, 1).float()
+                context = functional.scaled_dot_product_attention(
+                    query, encoded.states, encoded.states, encoded.is_real
+                )
+                x = _norm(x + context.transpose(0, 1))
+            x = self._drop(x)
+            next_state.append(last)
+        return x, next_state
+
+    def encode(self, tokens: Tensor, lengths: Tensor) -> Encoded:
+        places = torch.arange(len(tokens), device=tokens.device)[:, None]
+        # Each column is reversed within its own length, so padding is read last both ways.
+        mirror = ((lengths - 1 - places) % len(tokens))[..., None]
+        x, zeros = self._drop(self.embedding(tokens)), self.start(tokens.shape[1])[0]
+        for index, (forwards, backwards) in enumerate(zip(*self.encoder.values(), strict=True)):
+            ahead, _ = self._run(forwards, x, zeros)
+            behind, _ = self._run(backwards, x.take_along_dim(mirror, 0), zeros)
+            output = ahead + behind.take_along_dim(mirror, 0)
+            x = self._drop(_norm(output + x if index else output))
+        return Encoded(x.transpose(0, 1), (places < lengths).T[:, None])
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.head(self.projection(features))
+
+    def _stack(self) -> nn.ModuleList:
+        # Separate layers, since cuDNN's fastest kernel takes only one.
+        settings = self.settings
+        inputs = [settings.embedding] + [settings.hidden] * (settings.layers - 1)
+        return nn.ModuleList(_LAYERS[settings.arch](size, settings.hidden) for size in inputs)
+
+    def _run(self, layer: nn.Module, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        is_lstm = isinstance(layer, nn.LSTM)
+        arguments = (x, (state[:1], state[1:]) if is_lstm else state)
+        if self.training and self.dropout:
+            # Dropping weights regularises the state's path without leaving the fused layer.
+            dropped = {"weight_hh_l0": self._drop(layer.get_parameter("weight_hh_l0"))}
+            output, last = torch.func.functional_call(layer, dropped, arguments)
+        else:
+            output, last = layer(*arguments)
+        return output.float(), (torch.cat(last) if is_lstm else last).detach().float()
+
+    def _drop(self, x: Tensor) -> Tensor:
+        if not (self.training and self.dropout):
+            return x
+        keep = 1 - self.dropout
+        # A sequence keeps one mask through time.
+        mask = x.new_empty(x.shape[-2:]).bernoulli_(keep, generator=self.random)
+        return x * mask.div_(keep)
+
+
+def _norm(x: Tensor) -> Tensor:
+    return functional.rms_norm(x.float(), x.shape[-1:], eps=NORM_EPSILON)
+
+
+def to_array(tensor: Tensor) -> Floats:
+    return tensor.detach().to("cpu", copy=True).numpy()
+
+
+class TorchNetwork:
+    """The torch network where the predictor expects the NumPy one: for GPUs and long texts."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network.eval().requires_grad_(False)
+
+    def start(self, count: int, inputs: Sequence[Tokens]) -> list[State]:
+        """The layers' states, and what was encoded."""
+        encoded = None
+        if inputs:
+            lengths = self._tensor(np.array([len(tokens) for tokens in inputs]))
+            encoded = self._network.encode(self._tensor(pad(inputs).T), lengths)
+        return [self._network.start(count, encoded), list(encoded or ())]
+
+    def select(self, state: list[State], rows: Rows) -> list[State]:
+        index = self._tensor(np.array(rows, np.int64))
+        return [
+            [layer[:, index].contiguous() for layer in state[0]],
+            [part[index] for part in state[1]],
+        ]
+
+    def run(self, tokens: Tokens, state: list[State]) -> Floats:
+        encoded = Encoded(*state[1]) if state[1] else None
+        features, state[0] = self._network(self._tensor(tokens.T), state[0], encoded)
+        return features.transpose(0, 1).contiguous().cpu().numpy()
+
+    def probabilities(self, features: Floats) -> Floats:
+        return self._network.logits(self._tensor(features)).softmax(-1).cpu().numpy()
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self._network.device)

@@ -1,0 +1,61 @@
+"""The loss that training lowers."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from textgen.inference.predictor import Floats
+from textgen.training.batches import Batch
+from textgen.training.network import Network, State
+
+_RANDOM_CANDIDATES = 150
+
+
+def read_batch(network: Network, batch: Batch, state: State) -> tuple[Tensor, State]:
+    """The features at each place that has a target, (predicted, hidden), and the next state."""
+    encoded = network.encode(*batch.inputs) if batch.inputs else None
+    if batch.is_fresh:
+        state = network.start(batch.tokens.shape[1], encoded)
+    features, state = network(batch.tokens, state, encoded)
+    features = features.flatten(0, 1)
+    return features if batch.predicted is None else features[batch.predicted], state
+
+
+class Objective(nn.Module):
+    """Summed cross-entropy. With `frequencies`, over a sample of the vocabulary.
+
+    On a CPU a large output layer costs more than the rest of the network. So each step tells its
+    targets apart only from one another and from a few random tokens. Taking from each logit the
+    log of its token's chance of being a candidate leaves the optimum that of the full softmax.
+    """
+
+    def __init__(self, network: Network, frequencies: Floats | None) -> None:
+        super().__init__()
+        self.network = network
+        self._frequencies = None if frequencies is None else torch.from_numpy(frequencies)
+        if self._frequencies is not None:
+            flattened = self._frequencies**0.75
+            self._chances = (_RANDOM_CANDIDATES * flattened / flattened.sum()).clamp(max=1)
+
+    def forward(self, batch: Batch, state: State) -> tuple[Tensor, State]:
+        features, state = read_batch(self.network, batch, state)
+        if self._frequencies is None:
+            logits, targets = self.network.logits(features), batch.targets
+        else:
+            logits, targets = self._sampled_logits(features, batch.targets, self._frequencies)
+        return functional.cross_entropy(logits.float(), targets, reduction="sum"), state
+
+    def _sampled_logits(
+        self, features: Tensor, targets: Tensor, frequencies: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        network = self.network
+        is_candidate = torch.rand(len(frequencies), generator=network.random) < self._chances
+        is_candidate[targets] = True
+        candidates = is_candidate.nonzero()[:, 0]
+        missed = (1 - self._chances[candidates]) * (1 - frequencies[candidates].double()) ** len(
+            targets
+        )
+        bias = network.head.bias[candidates] - torch.log1p(-missed).float()
+        weight = functional.embedding(candidates, network.head.weight)
+        logits = functional.linear(network.projection(features), weight, bias)
+        return logits, torch.searchsorted(candidates, targets)

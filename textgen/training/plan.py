@@ -1,0 +1,213 @@
+"""Size, regularisation and schedule, derived from the corpus and the budget.
+
+Two quantities decide everything. The arithmetic that the budget buys sets the network's size. The
+number of passes over the corpus that a network of that size then makes sets how hard it is
+regularised. docs/training.md gives the reasons for each rule.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from textgen.choices import Unit
+from textgen.model.settings import GATES, Mode, Settings
+from textgen.training.options import TrainOptions
+
+# What a budget in seconds is reckoned against before the machine is known: two laptop cores.
+REFERENCE_FLOPS = 90e9
+_START_UP_SECONDS = 2.5
+_MAX_DEFAULT_SECONDS = 600
+_MAX_DEFAULT_EPOCHS = 20
+_FINETUNE_EPOCHS = 5
+_FINETUNE_SECONDS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """What the plan needs to know of the corpus."""
+
+    mode: Mode
+    unit: Unit
+    vocab: int
+    bytes: int
+    tokens: int
+    tokens_per_char: float
+    item_tokens: float  # in an average line
+    new_share: float = 0.0  # of the tokens that a base model has no token for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    flops: float  # that training sustains
+    is_gpu: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    seconds: float | None  # the whole run's budget; None if it takes a fixed number of steps
+    steps: int  # exact without `seconds`, else expected
+    expected_seconds: float
+    epochs: float
+    batch: int
+    bptt: int
+    step_tokens: int
+    lr: float
+    weight_decay: float  # the share by which weights shrink each step, at the full rate
+    dropout: float
+    sampled_softmax: bool
+    evaluations: int
+    watched_tokens: int  # held-out tokens behind each point of the curve
+    final_tokens: int  # and behind the last figure
+    stops_early: bool
+    seed: int
+
+    @property
+    def tokens(self) -> int:
+        return self.steps * self.step_tokens
+
+
+def default_seconds(size: int) -> float:
+    """A minute for a megabyte, and ten at most."""
+    return min(_MAX_DEFAULT_SECONDS, max(15, 60 * math.sqrt(size / 1e6)))
+
+
+def choose_unit(options: TrainOptions, size: int, lines: int, mode: Mode) -> Unit:
+    """Names and the two sides of a pair are spelled, not made of words."""
+    is_spelled = mode == "pairs" or (mode == "lines" and size < 16 * lines)
+    return options.unit or ("char" if is_spelled and size < 60 * lines else "subword")
+
+
+def choose_merges(options: TrainOptions, unit: Unit, size: int) -> int:
+    """How many subwords or words to learn: no more than the run will meet often enough."""
+    if unit == "word":
+        return 20_000
+    reached = min(size, 250_000 * (options.time or math.inf))
+    return int(min(8000, max(32, 1500 * (reached / 1e6) ** 0.75)))
+
+
+def plan_training(
+    options: TrainOptions, work: Workload, machine: Machine, seed: int
+) -> tuple[Settings, Plan]:
+    seconds = options.time or default_seconds(work.bytes)
+    flops = machine.flops * max(0.5, seconds - _START_UP_SECONDS)
+    if options.epochs or options.steps:
+        # The work is fixed, so the size must not depend on the machine.
+        flops = REFERENCE_FLOPS * default_seconds(work.bytes)
+    settings = _choose_settings(options, work, flops, machine)
+    plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
+    return settings, plan
+
+
+def plan_finetuning(
+    options: TrainOptions, settings: Settings, work: Workload, machine: Machine, seed: int
+) -> Plan:
+    seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.bytes) / 2)
+    # A new script has to be learned nearly from scratch; a new voice needs only a nudge.
+    is_new = work.new_share > 0.2
+    epochs = _MAX_DEFAULT_EPOCHS if is_new else _FINETUNE_EPOCHS
+    plan = _schedule(options, settings, work, machine, seed, seconds, epochs)
+    if is_new:
+        return plan
+    return replace(
+        plan,
+        lr=options.lr or plan.lr / 6,
+        weight_decay=0.0,
+        sampled_softmax=False,
+        evaluations=max(plan.evaluations, min(plan.steps, 16)),
+    )
+
+
+def _choose_settings(
+    options: TrainOptions, work: Workload, flops: float, machine: Machine
+) -> Settings:
+    # Weights grow with the square root of the arithmetic, until the corpus cannot support more.
+    affordable = 128 * (flops / 1.2e12) ** 0.25
+    supported = 128 * (work.tokens / 10_000) ** 0.25
+    width = min(affordable, supported, 1536)
+    layers = options.layers or (2 if work.mode == "pairs" or width > 400 else 1)
+    multiple = 128 if machine.is_gpu and width > 128 else 32
+    hidden = options.hidden or max(64, multiple * round(width / layers**0.5 / multiple))
+    return Settings(
+        arch=options.arch,
+        mode=work.mode,
+        vocab=work.vocab,
+        hidden=hidden,
+        embedding=hidden if hidden <= 256 else max(256, hidden // 3),
+        layers=layers,
+    )
+
+
+def _token_flops(settings: Settings, candidates: int) -> float:
+    """The cost of training on one token: a multiply and an add, once forwards and twice back."""
+    hidden, embedding = settings.hidden, settings.embedding
+    cells = GATES[settings.arch] * hidden * (embedding + hidden * (2 * settings.layers - 1))
+    if settings.mode == "pairs":
+        cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
+    # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
+    return 6 * (cells + candidates * embedding) + 1500 * hidden
+
+
+def _schedule(
+    options: TrainOptions,
+    settings: Settings,
+    work: Workload,
+    machine: Machine,
+    seed: int,
+    seconds: float,
+    max_epochs: float,
+) -> Plan:
+    sampled = not machine.is_gpu and settings.vocab > 700
+    rate = machine.flops / _token_flops(settings, 600 if sampled else settings.vocab)
+    tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
+    is_default = not (options.time or options.epochs or options.steps)
+    is_capped = is_default and tokens > max_epochs * work.tokens
+    if options.epochs or is_capped:
+        tokens = (options.epochs or max_epochs) * work.tokens
+    elif options.steps:
+        tokens = options.steps * 1024
+
+    batch, bptt, step_tokens = _choose_batch(options, work, machine, tokens)
+    steps = options.steps or max(1, round(tokens / step_tokens))
+    tokens = steps * step_tokens
+    epochs = tokens / work.tokens
+    # A seed promises a repeatable run, which only a fixed number of steps can give.
+    by_clock = options.time or (is_default and not is_capped and options.seed is None)
+    expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
+    dropout = min(0.5, max(0.0, 0.07 * math.log2(epochs)))
+    # No evaluation of the curve may take much over half a second: Ctrl-C waits for one.
+    forward_rate = machine.flops / (2 * settings.parameters)
+    return Plan(
+        seconds=seconds if by_clock else None,
+        steps=steps,
+        expected_seconds=expected,
+        epochs=epochs,
+        batch=batch,
+        bptt=bptt,
+        step_tokens=step_tokens,
+        lr=options.lr or 4e-3 * math.sqrt(128 / settings.hidden),
+        weight_decay=1 / max(100, min(1.5 * steps, 3 * steps / epochs)),
+        dropout=dropout if options.dropout is None else options.dropout,
+        sampled_softmax=sampled,
+        evaluations=round(min(steps, max(min(expected, 8), min(epochs, 40), expected / 30))),
+        watched_tokens=int(min(max(3000, tokens / 200), 20_000, forward_rate / 2)),
+        final_tokens=int(max(6000, tokens / 25)),
+        stops_early=is_default,
+        seed=seed,
+    )
+
+
+def _choose_batch(
+    options: TrainOptions, work: Workload, machine: Machine, tokens: float
+) -> tuple[int, int, int]:
+    """Rows, steps in time, and the tokens that they hold."""
+    # As many tokens a step as there are steps, but many steps for each pass over the corpus.
+    size = min(max(256, math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12)
+    if work.mode == "text":
+        short = 32 if work.unit == "char" else 16
+        bptt = options.bptt or short * (2 if size > 2000 else 1)
+        bptt = min(bptt, max(1, work.tokens // 2))
+        batch = options.batch or max(2, 8 * round(size / bptt / 8))
+        return batch, bptt, batch * bptt
+    bptt = options.bptt or 64
+    length = work.item_tokens if work.mode == "pairs" else min(work.item_tokens, bptt)
+    batch = options.batch or max(2, round(size / length))
+    return batch, bptt, max(1, round(batch * length))

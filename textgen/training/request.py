@@ -1,0 +1,58 @@
+"""What a run has been asked to do, and where it does it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from textgen.corpus.options import ReadOptions
+from textgen.errors import UsageError
+from textgen.model.saved import History
+from textgen.model.settings import Mode
+from textgen.training.events import TrainingObserver
+from textgen.training.options import TrainOptions
+from textgen.training.team import Team
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    sources: list[str]
+    valid: str | None
+    reading: ReadOptions
+    options: TrainOptions
+    out: Path | None
+    force: bool
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            raise UsageError("No source was given; name a file, a folder, - or gutenberg:NUMBER.")
+        if [*self.sources, self.valid].count("-") > 1:
+            raise UsageError("Standard input can be read only once; name a file for the other.")
+        if self.reading.pairs and self.options.arch == "ngram":
+            raise UsageError("--pairs needs a network; leave out --arch ngram.")
+
+    @property
+    def mode(self) -> Mode:
+        return "pairs" if self.reading.pairs else "lines" if self.reading.items else "text"
+
+    def read_as(self, mode: Mode) -> "Request":
+        """A model of items or pairs is fine-tuned on items or pairs."""
+        reading = self.reading
+        if mode == "pairs" and (reading.lines or reading.speaker):
+            raise UsageError("The base model learned from pairs; leave out --lines and --speaker.")
+        lines = reading.lines or (mode == "lines" and not reading.items)
+        return replace(self, reading=replace(reading, lines=lines, pairs=mode == "pairs"))
+
+    def new_history(self, characters: int) -> History:
+        names = [_base_name(source) for source in self.sources]
+        return History(sources=names, characters=characters, speaker=self.reading.speaker)
+
+
+def _base_name(source: str) -> str:
+    return "standard input" if source == "-" else Path(source).resolve().name
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path  # of the model, which this run has claimed
+    team: Team
+    observer: TrainingObserver
+    started: float  # on the monotonic clock

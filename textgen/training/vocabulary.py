@@ -1,0 +1,63 @@
+"""A run's tokenizer, and how large the corpus is in its tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgen.corpus.split import Corpus
+from textgen.tokenizer.codec import Tokenizer
+from textgen.tokenizer.learn import common_characters, learn_tokenizer
+from textgen.training.plan import Workload, choose_merges, choose_unit
+from textgen.training.request import Request
+
+_MEASURED_BYTES = 100_000
+_WORD_SAMPLE_BYTES = 20_000_000
+_MIN_SAMPLE_BYTES = 2_000_000
+_SAMPLE_BYTES_A_MERGE = 1000
+# Fewer sightings than this teach a fresh token less than the base knows of its bytes.
+_MIN_NEW_CHARACTER_COUNT = 4
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    tokenizer: Tokenizer
+    work: Workload
+
+
+def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
+    options, size = request.options, corpus.training_bytes
+    glimpse = "".join(corpus.texts(_MEASURED_BYTES))
+    unit = choose_unit(options, len(glimpse), glimpse.count("\n"), request.mode)
+    merges = choose_merges(options, unit, size)
+    limit = max(_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * min(options.vocab or merges, 20_000))
+    sample = _sample(request, corpus, _WORD_SAMPLE_BYTES if unit == "word" else limit)
+    tokenizer = learn_tokenizer(sample, unit, options.vocab, merges)
+    return _measure(request, corpus, tokenizer, len(tokenizer))
+
+
+def adapt_vocabulary(request: Request, corpus: Corpus, base: Tokenizer) -> Vocabulary:
+    """The base's tokens, and one more for each common character that it spells in bytes."""
+    sample = _sample(request, corpus, _MIN_SAMPLE_BYTES)
+    tokenizer = base.with_characters(common_characters(sample, _MIN_NEW_CHARACTER_COUNT))
+    return _measure(request, corpus, tokenizer, len(base))
+
+
+def _sample(request: Request, corpus: Corpus, limit: int) -> str:
+    sample = "".join(corpus.texts(limit))
+    return sample.replace("\t", "\n") if request.mode == "pairs" else sample
+
+
+def _measure(request: Request, corpus: Corpus, tokenizer: Tokenizer, known: int) -> Vocabulary:
+    texts = list(corpus.texts(_MEASURED_BYTES))
+    tokens, text = np.concatenate(tokenizer.encode_each(texts)), "".join(texts)
+    work = Workload(
+        mode=request.mode,
+        unit=tokenizer.unit,
+        vocab=len(tokenizer),
+        bytes=corpus.training_bytes,
+        tokens=round(len(tokens) * corpus.training_bytes / len(text.encode())),
+        tokens_per_char=len(tokens) / len(text),
+        item_tokens=len(tokens) / max(1, text.count("\n")),
+        new_share=float((tokens >= known).mean()),
+    )
+    return Vocabulary(tokenizer, work)
