@@ -4,16 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from textgen.inference.arrays import sigmoid
 from textgen.inference.predictor import Floats
 
 State = tuple[Floats, ...]  # the hidden state, then an LSTM's cell state; each (n, hidden)
 Gates = dict[str, Floats]  # what went on inside, for the report
 # Takes W x + b from the input, U h + b from the last hidden state, and that state.
 Cell = Callable[[Floats, Floats, State], tuple[State, Gates]]
-
-
-def sigmoid(x: Floats) -> Floats:
-    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike 1 / (1 + exp(-x)), this cannot overflow
 
 
 def lstm(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, Gates]:

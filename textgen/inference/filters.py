@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textgen.errors import UsageError
+from textgen.inference.arrays import along_rows
 from textgen.inference.predictor import Floats
 from textgen.tokenizer.codec import Tokens
 
 _GREEDY_BELOW = 1e-6
+_BLOCK = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +44,7 @@ class Filters:
 
     def weights(self, log_probs: Floats) -> Floats:
         """Each token's chance of being drawn, with the likeliest scaled to 1. (n, vocab)"""
-        weights = log_probs - log_probs.max(-1, keepdims=True)
+        weights = log_probs - along_rows(np.maximum, log_probs)
         weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:
@@ -55,11 +58,25 @@ class Filters:
             weights *= weights >= self.min_p
         return weights
 
-    def draw(self, log_probs: Floats, random: np.random.Generator) -> NDArray[np.intp]:
+    def draw(self, log_probs: Floats, random: np.random.Generator) -> list[int]:
         """One index for each row."""
         if self.temp < _GREEDY_BELOW:
-            return log_probs.argmax(-1)
-        mass = self.weights(log_probs).cumsum(-1)
-        # A point in (0, total] cannot land on a token of weight 0.
-        points = (1 - random.random(len(mass), np.float32)) * mass[:, -1]
-        return (mass >= points[:, None]).argmax(-1)
+            return log_probs.argmax(-1).tolist()
+        weights = self.weights(log_probs)
+        # A running total of every weight is slow. So draw a block of tokens, then one within it.
+        masses, drawn = np.add.reduceat(weights, _block_starts(weights.shape[1]), axis=1), []
+        for row in range(len(weights)):
+            first = _BLOCK * _pick(masses[row], random)
+            drawn.append(first + _pick(weights[row, first : first + _BLOCK], random))
+        return drawn
+
+
+@cache
+def _block_starts(size: int) -> NDArray[np.intp]:
+    return np.arange(0, size, _BLOCK)
+
+
+def _pick(weights: Floats, random: np.random.Generator) -> int:
+    totals = np.add.accumulate(weights)
+    # A point above 0 cannot land on a weight of 0.
+    return int(totals.searchsorted((1 - random.random()) * totals[-1]))

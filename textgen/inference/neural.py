@@ -6,8 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from textgen.inference.arrays import along_rows, exponentiate
+from textgen.inference.echoes import Echoes
+from textgen.inference.memory import Memory
 from textgen.inference.numpy_network import Trace
-from textgen.inference.pointer import Memory, Pointer, mix, tally, votes
+from textgen.inference.pointer import Pointer, mix, tally
 from textgen.inference.predictor import Floats, Rows
 from textgen.tokenizer.codec import Tokens
 
@@ -20,18 +23,20 @@ class Network(Protocol):
     def start(self, count: int, inputs: Sequence[Tokens]) -> Any: ...
     def select(self, state: Any, rows: Rows) -> Any: ...
     def run(self, tokens: Tokens, state: Any) -> Floats: ...
-    def probabilities(self, features: Floats) -> Floats: ...
+    def logits(self, features: Floats) -> Floats: ...
+    def probabilities(self, features: Floats, targets: Tokens) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class NeuralPredictor:
     network: Network
     pointer: Pointer | None
+    echoes: Echoes
     trace: Trace | None = None
 
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NeuralStreams":
         key = self.pointer.projection.shape[1] if self.pointer else 0
-        memory = Memory(np.zeros((count, 0, key), np.float32), np.zeros((count, 0), np.int32))
+        memory = Memory.empty(self.echoes, count, key)
         return NeuralStreams(self, self.network.start(count, inputs), memory)
 
 
@@ -42,35 +47,39 @@ class NeuralStreams:
     memory: Memory
 
     def predict(self, tokens: Tokens) -> Floats:
-        network, tokens = self.predictor.network, tokens[:, None]
-        features = network.run(tokens, self.state)
-        probabilities = network.probabilities(features[:, 0])  # (n, vocab)
-        if pointer := self.predictor.pointer:
-            keys = pointer.keys(features)
-            seen, followers = self.memory.add(keys, tokens)
-            weights = votes(keys, seen)[:, 0]  # (n, places)
-            total = weights.sum(-1, keepdims=True)
-            share = pointer.share(keys, total)
-            # This is `mix` done in place: the vote touches few tokens.
-            weights *= share / (total + _SMALLEST)
-            probabilities *= 1 - share
-            if len(tokens) > 1:
-                followers = followers + np.arange(len(tokens))[:, None] * probabilities.shape[1]
-            np.add.at(probabilities.reshape(-1), followers.ravel(), weights.ravel())
-            if self.predictor.trace:
-                self.predictor.trace.attention.append(weights[:, None])
+        network, pointer, tokens = self.predictor.network, self.predictor.pointer, tokens[:, None]
+        features = network.run(tokens, self.state)[:, 0]
+        logits = network.logits(features)  # (n, vocab)
+        if not pointer:
+            logits -= along_rows(np.maximum, logits)
+            logits -= np.log(along_rows(np.add, np.exp(logits)))
+            return logits
+        keys = pointer.keys(features)
+        weights, followers = self.memory.attend(keys[:, None], tokens)
+        weights = weights[:, 0]  # (n, places)
+        total = along_rows(np.add, weights)
+        share = pointer.share(keys, total)
+        # This is `mix` done in place: the vote touches few tokens.
+        probabilities = logits
+        probabilities *= (1 - share) / exponentiate(logits)
+        weights *= share / (total + _SMALLEST)
+        if len(tokens) > 1:
+            followers = followers + np.arange(len(tokens))[:, None] * probabilities.shape[1]
+        np.add.at(probabilities.reshape(-1), followers.ravel(), weights.ravel())
+        if self.predictor.trace:
+            self.predictor.trace.attention.append(weights[:, None])
         probabilities += _SMALLEST
         return np.log(probabilities, out=probabilities)
 
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:
         network = self.predictor.network
         features = network.run(tokens, self.state)
-        chosen = np.take_along_axis(network.probabilities(features), targets[..., None], -1)[..., 0]
+        chosen = network.probabilities(features.reshape(targets.size, -1), targets.ravel())
+        chosen = chosen.reshape(targets.shape)
         if pointer := self.predictor.pointer:
             keys = pointer.keys(features)
-            seen, followers = self.memory.add(keys, tokens)
-            vote, total = tally(votes(keys, seen), followers, targets)
-            chosen = mix(chosen, vote, pointer.share(keys, total))
+            vote, total = tally(*self.memory.attend(keys, tokens), targets)
+            chosen = mix(chosen, vote, pointer.share(keys, total[..., None])[..., 0])
         return np.log(chosen + _SMALLEST)
 
     def select(self, rows: Rows) -> "NeuralStreams":

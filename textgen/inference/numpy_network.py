@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from textgen.inference.arrays import dot_rows, exponentiate, linear
 from textgen.inference.cells import CELLS, Gates, State
 from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
@@ -28,19 +29,7 @@ class NumpyState:
 
 
 def rms_norm(x: Floats) -> Floats:
-    return x / np.sqrt(np.vecdot(x, x) / x.shape[-1] + NORM_EPSILON)[..., None]
-
-
-def softmax(x: Floats) -> Floats:
-    weights = x - x.max(-1, keepdims=True)
-    np.exp(weights, out=weights)
-    weights *= 1 / weights.sum(-1, keepdims=True)
-    return weights
-
-
-def linear(x: Floats, weight: Floats) -> Floats:
-    """x @ weight as one matrix product: NumPy would loop over the first of three axes."""
-    return x.reshape(-1, x.shape[-1]).dot(weight).reshape(*x.shape[:-1], -1)
+    return x * (dot_rows(x, x) / x.shape[-1] + NORM_EPSILON) ** -0.5
 
 
 class _Layer:
@@ -51,6 +40,8 @@ class _Layer:
             weights[f"{name}.{part}_l0"].T
             for part in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
         )
+        # Adding arrays of equal shape is quicker than broadcasting.
+        self._hidden, self._hidden_bias = self._hidden.copy(), self._hidden_bias[None]
 
     def start(self, count: int) -> State:
         parts, size = self._zeros
@@ -63,14 +54,14 @@ class _Layer:
         self, weighed: Floats, state: State, gates_seen: list[Gates] | None = None
     ) -> tuple[Floats, State]:
         """(n, time, gates * hidden) -> (n, time, hidden)"""
-        outputs = np.empty((*weighed.shape[:2], state[0].shape[1]), np.float32)
+        outputs = []
         for time in range(weighed.shape[1]):
             from_hidden = state[0].dot(self._hidden) + self._hidden_bias
             state, gates = self._cell(weighed[:, time], from_hidden, state)
-            outputs[:, time] = state[0]
+            outputs.append(state[0][:, None])
             if gates_seen is not None:
                 gates_seen.append(gates)
-        return outputs, state
+        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs, 1), state
 
 
 class NumpyNetwork:
@@ -109,14 +100,20 @@ class NumpyNetwork:
             x = self._run_layer(index, self._layers[index].weigh(x), state, x)
         return x
 
-    def probabilities(self, features: Floats) -> Floats:
-        """(..., hidden) -> (..., vocab)"""
+    def logits(self, features: Floats) -> Floats:
+        """(n, hidden) -> (n, vocab)"""
         weights = self._weights
         if "projection.weight" in weights:
             features = linear(features, weights["projection.weight"].T)
         logits = linear(features, weights["head.weight"].T)
         logits += weights["head.bias"]
-        return softmax(logits)
+        return logits
+
+    def probabilities(self, features: Floats, targets: Tokens) -> Floats:
+        """(n, hidden), (n,) -> (n,)"""
+        weights = self.logits(features)
+        sums = exponentiate(weights)
+        return weights[np.arange(len(targets)), targets] / np.ravel(sums)
 
     def _stack(self, name: str) -> list[_Layer]:
         count = self._settings.layers
@@ -132,7 +129,8 @@ class NumpyNetwork:
             return x
         memory, padding = state.memory
         query = linear(x, self._weights[f"queries.{index}.weight"].T)
-        attention = softmax(query @ memory.mT / x.shape[-1] ** 0.5 + padding)
+        attention = query @ memory.mT / x.shape[-1] ** 0.5 + padding
+        attention /= exponentiate(attention)
         if self._trace and index == len(self._layers) - 1:
             self._trace.attention.append(attention)
         return rms_norm(x + attention @ memory)

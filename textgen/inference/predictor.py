@@ -41,7 +41,7 @@ def pad(sequences: Sequence[Tokens], fill: int = 0) -> Tokens:
 def score_in_windows(streams: Streams, tokens: Tokens) -> Floats:
     """The log-probability of each token but the first, in bounded memory. (n, t + 1) -> (n, t)"""
     count, length = tokens.shape[0], tokens.shape[1] - 1
-    window = min(128, max(8, 2048 // count))
+    window = min(128, max(2, 512 // count))
     log_probs = np.empty((count, length), np.float32)
     for start in range(0, length, window):
         part = tokens[:, start : start + window + 1]

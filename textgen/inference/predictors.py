@@ -1,5 +1,6 @@
 """The predictor that goes with a model."""
 
+from textgen.inference.echoes import Echoes
 from textgen.inference.neural import Network, NeuralPredictor
 from textgen.inference.ngram import NgramPredictor
 from textgen.inference.numpy_network import NumpyNetwork, Trace
@@ -20,4 +21,4 @@ def predictor_for(
         return NgramPredictor(model)
     pointer = Pointer.of(model.weights) if attention and model.settings.has_pointer else None
     network = network or NumpyNetwork(model.settings, model.weights, trace)
-    return NeuralPredictor(network, pointer, trace)
+    return NeuralPredictor(network, pointer, Echoes(model.tokenizer), trace)

@@ -121,7 +121,7 @@ class Sampler:
                     tokens != self.writer.tokenizer.newline
                 )
                 self.filters.penalise(log_probs, recent)
-            drawn = self.filters.draw(log_probs, self.random).tolist()
+            drawn = self.filters.draw(log_probs, self.random)
             unfinished = []
             for index, row in enumerate(rows):
                 if row.forced:
@@ -149,5 +149,5 @@ class Sampler:
             log_probs[token] = -np.inf
             if log_probs.max() == -np.inf:
                 raise TextgenError("Found no way on that does not copy; try another --seed.")
-            token = int(self.filters.draw(log_probs[None], self.random)[0])
+            token = self.filters.draw(log_probs[None], self.random)[0]
         return token

@@ -45,4 +45,4 @@ class Writer:
         if any(pending):
             log_probs += np.stack([self.spelling.bans(part) for part in pending])
         else:
-            log_probs += self.spelling.bans(b"")
+            log_probs += self.spelling.bans(b"")[None]

@@ -11,7 +11,14 @@ Mode = Literal["text", "lines", "pairs"]
 Shapes = dict[str, tuple[int, ...]]
 
 GATES = {"lstm": 4, "gru": 3, "rnn": 1}
-LIMITS = {"vocab": 500_000, "hidden": 8192, "embedding": 8192, "layers": 16, "order": 12}
+LIMITS = {
+    "vocab": 500_000,
+    "hidden": 8192,
+    "embedding": 8192,
+    "output": 8192,
+    "layers": 16,
+    "order": 12,
+}
 MAX_PARAMETERS = 500_000_000
 MAX_PAIR_CHARACTERS = 500  # on either side
 # Attention compares hidden states in this many dimensions; more gains little and slows sampling.
@@ -31,8 +38,9 @@ class Settings:
     vocab: int
     hidden: int = 1
     embedding: int = 1
+    output: int = 1  # what the last layer is projected to before the softmax
     layers: int = 1
-    order: int = 1  # of an n-gram model, which has no use for the three above
+    order: int = 1  # of an n-gram model, which has no use for the four above
 
     def __post_init__(self) -> None:
         if self.arch not in get_args(Arch) or self.mode not in get_args(Mode):
@@ -65,11 +73,11 @@ class Settings:
         hidden, embedding = self.hidden, self.embedding
         shapes: Shapes = {
             "embedding.weight": (self.vocab, embedding),
-            "head.weight": (self.vocab, embedding),
+            "head.weight": (self.vocab, self.output),
             "head.bias": (self.vocab,),
         }
-        if embedding != hidden:
-            shapes["projection.weight"] = (embedding, hidden)
+        if self.output != hidden:
+            shapes["projection.weight"] = (self.output, hidden)
         for layer in range(self.layers):
             shapes |= self._cell_shapes(f"layers.{layer}", hidden if layer else embedding)
             if self.mode == "pairs":

@@ -5,19 +5,21 @@ On its own training text a network is overconfident and would learn to ignore th
 
 import numpy as np
 
-from textgen.inference.cells import sigmoid
+from textgen.inference.arrays import sigmoid
+from textgen.inference.echoes import NO_PHRASE, Echoes
 from textgen.inference.pointer import (
     MAX_QUERIES,
     MAX_SHARE,
     WINDOW,
     Pointer,
-    gate_inputs,
     mix,
+    strength,
     tally,
     votes,
 )
 from textgen.inference.predictor import Floats
 from textgen.model.settings import KEY_SIZE
+from textgen.tokenizer.codec import Tokens
 from textgen.training.dataset import Places
 from textgen.training.evaluation import Reading
 
@@ -25,28 +27,32 @@ _WHITENING = 0.4  # 0.5 would give every direction the same variance
 _PCA_TOKENS = 8000
 _SHORT_TEXT = 64
 # What the gate is pulled towards, as far as the held-out text leaves it free.
-_PRIOR_STRENGTH, _PRIOR_BIAS = 0.6, -7.5
-_PULL = 1.0
+_PRIOR_STRENGTH, _PRIOR_BIAS = 0.7, -7.5
+_PULL = 2.0
 _ITERATIONS = 12
 
 
-def fit_pointer(reading: Reading, base: Pointer | None) -> tuple[Pointer, Floats]:
+def fit_pointer(reading: Reading, echoes: Echoes, base: Pointer | None) -> tuple[Pointer, Floats]:
     """The attention, and the log-probability of each target with it.
 
     Fine-tuning has little held-out text, so it keeps its base's keys and starts from its gate.
     """
     pointer = base or _principal_directions(reading.features)
     keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
-    vote, total = _tally_all(keys, reading, reading.item_starts)
+    phrases, marks = echoes.follow([NO_PHRASE], reading.targets[None])
+    text = reading.targets[None], np.roll(phrases, 1), marks  # a key comes before its target
+    vote, total = _tally_all(keys, reading.item_starts, *text)
     examples = [(keys, network, vote, total)]
     if len(reading.item_starts) == 1:
         # The gate must also suit a single sentence, where there is little to look back at.
         part = slice(len(keys) // 4)
-        short = _tally_all(keys[part], reading, np.arange(0, len(keys), _SHORT_TEXT))
+        short = _tally_all(keys[part], np.arange(0, len(keys), _SHORT_TEXT), *text)
         examples.append((keys[part], network[part], *short))
     gate = _fit_gate(pointer.gate, *map(np.concatenate, zip(*examples, strict=True)))
     pointer = Pointer(pointer.mean, pointer.projection, gate)
-    return pointer, np.log(mix(network, vote, pointer.share(keys, total)) + 1e-37)
+    return pointer, np.log(
+        mix(network, vote, np.ravel(pointer.share(keys, total[:, None]))) + 1e-37
+    )
 
 
 def _principal_directions(features: Floats) -> Pointer:
@@ -61,26 +67,27 @@ def _principal_directions(features: Floats) -> Pointer:
     return Pointer(mean, projection.astype(np.float32), gate)
 
 
-def _tally_all(keys: Floats, reading: Reading, starts: Places) -> tuple[Floats, Floats]:
+def _tally_all(
+    keys: Floats, starts: Places, targets: Tokens, phrases: Tokens, marks: Tokens
+) -> tuple[Floats, Floats]:
     """`tally` for every token, with none looking back past the last of `starts`."""
     vote, total = np.zeros((2, len(keys)), np.float32)
     floors = starts[starts.searchsorted(np.arange(len(keys)), "right") - 1]
     for start in range(0, len(keys), MAX_QUERIES):
         now = slice(start, min(len(keys), start + MAX_QUERIES))
         seen = slice(max(start - WINDOW, floors[start]), now.stop)
-        weights = votes(keys[None, now], keys[None, seen])
+        weights = votes(keys[None, now], keys[None, seen], phrases[:, now], marks[:, seen])
         if floors[now.stop - 1] > seen.start:
             weights *= np.arange(seen.start, seen.stop) >= floors[now, None]
-        vote[now], total[now] = tally(
-            weights, reading.targets[None, seen], reading.targets[None, now]
-        )
+        vote[now], total[now] = tally(weights, targets[:, seen], targets[:, now])
     return vote, total
 
 
 def _fit_gate(prior: Floats, keys: Floats, network: Floats, vote: Floats, total: Floats) -> Floats:
     """Expectation-maximisation, with a Newton step of logistic regression each round."""
     usable = total > 0
-    inputs, network, vote = gate_inputs(keys, total)[usable], network[usable], vote[usable]
+    inputs = np.column_stack([keys, strength(total), np.ones_like(total)])[usable]
+    network, vote = network[usable], vote[usable]
     gate, pull = prior.astype(np.float32), _PULL * np.eye(len(prior), dtype=np.float32)
     for _ in range(_ITERATIONS):
         opening = sigmoid(inputs @ gate)

@@ -8,6 +8,7 @@ from textgen.model.settings import Settings
 
 # Small against its learning rate, so that a rare token's few updates outweigh the noise.
 EMBEDDING_SCALE = 0.1
+TIED_SCALE = 4.0  # a tied embedding is the head times this
 
 
 def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -15,7 +16,9 @@ def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:
     return ((counts + 0.1) / (counts + 0.1).sum()).astype(np.float32)
 
 
-def random_weights(settings: Settings, counts: NDArray[np.int64], seed: int) -> Weights:
+def random_weights(
+    settings: Settings, counts: NDArray[np.int64], seed: int, *, tied: bool = False
+) -> Weights:
     """A network that predicts each token's frequency, whatever it reads."""
     random, shapes = np.random.default_rng(seed), settings.network_shapes()
     weights = {
@@ -24,7 +27,7 @@ def random_weights(settings: Settings, counts: NDArray[np.int64], seed: int) -> 
     }
     embedding = random.standard_normal(shapes["embedding.weight"], np.float32)
     weights["embedding.weight"] = EMBEDDING_SCALE * embedding
-    weights["head.weight"][:] = 0
+    weights["head.weight"][:] = weights["embedding.weight"] / TIED_SCALE if tied else 0
     weights["head.bias"] = np.log(frequencies(counts))
     return weights
 

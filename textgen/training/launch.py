@@ -36,7 +36,7 @@ def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site)
     history = request.new_history(corpus.characters)
     model = SavedModel(settings=settings, tokenizer=tokenizer, weights={}, history=history)
     dataset = _announce_and_encode(model, job, corpus, device, site)
-    model.weights.update(random_weights(settings, dataset.counts, plan.seed))
+    model.weights.update(random_weights(settings, dataset.counts, plan.seed, tied=plan.tied))
     if options.vectors is not None:
         documents = read_documents([options.vectors], ReadOptions(raw=True), site.observer)
         lines = (line for document in documents for line in split_lines(document.blocks))

@@ -41,6 +41,8 @@ class Learner:
         )
         settings = run.best.settings
         self.network = Network(settings, run.best.weights, device.place)
+        if self._plan.tied:
+            self.network.tie()
         self.network.dropout = self._plan.dropout
         self.network.random = self._random = torch.Generator(device.place)
         self._optimizer = Optimizer(self.network, scales_loss=device.low_precision == torch.float16)
@@ -63,21 +65,21 @@ class Learner:
         # A run resumed on another number of processes has no state that fits.
         state = self._state or self.network.start(batch.tokens.shape[1])
         with self._device.autocast():
-            loss, self._state = self._objective(batch, state)
+            loss, estimate, self._state = self._objective(batch, state)
         factor = rate_factor(position.step, position.progress) * SETBACK_FACTOR**position.setbacks
         # A fixed divisor gives a token the same weight in a small batch as in a large one.
         mean = loss * (team.size / plan.step_tokens)
         self._optimizer.step(mean, plan.lr * factor, plan.weight_decay * factor)
-        self._loss += loss.detach()
+        self._loss += estimate
         self._predicted += len(batch.targets)
         position.step += 1
 
-    def take_loss(self) -> float:
+    def take_loss(self) -> float | None:
         """The team's mean loss for each token since the last call. This waits for the device."""
         losses, counts = zip(*self._team.gather((self._loss.item(), self._predicted)), strict=True)
         self._loss.zero_()
         self._predicted = 0
-        return sum(losses) / max(1, sum(counts))
+        return sum(losses) / sum(counts) if sum(counts) else None
 
     def go_back_to(self, weights: Weights) -> None:
         self.network.load(weights)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from textgen.corpus.split import spread
 from textgen.errors import TextgenError
+from textgen.inference.echoes import Echoes
 from textgen.inference.pointer import Pointer
 from textgen.model.file import save_model
 from textgen.model.saved import Evaluation, SavedModel
@@ -115,7 +116,8 @@ class Trainer:
         return min(by_clock, step / _MIN_STEPS, 1.0)
 
     def _check_loss(self) -> None:
-        loss = self._learner.take_loss()
+        if (loss := self._learner.take_loss()) is None:
+            return
         # Guessing costs the log of the vocabulary. NaN fails this comparison too.
         if not loss < 2 * math.log(self._run.best.settings.vocab):
             self._recover()
@@ -203,7 +205,7 @@ class Trainer:
         weights, log_probs = dict(best.weights), reading.log_probs
         if best.settings.has_pointer:
             inherited = Pointer.of(weights) if "pointer.gate" in weights else None
-            pointer, log_probs = fit_pointer(reading, inherited)
+            pointer, log_probs = fit_pointer(reading, Echoes(best.tokenizer), inherited)
             weights |= pointer.weights()
         else:
             self._history.exact_match = exact_match(reading)

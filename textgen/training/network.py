@@ -12,6 +12,7 @@ from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
 from textgen.model.settings import NORM_EPSILON, Settings
 from textgen.tokenizer.codec import Tokens
+from textgen.training.initial import TIED_SCALE
 
 # One tensor a layer, (parts, batch, hidden): the hidden state, then an LSTM's cell state.
 State = list[Tensor]
@@ -29,30 +30,34 @@ class Encoded(NamedTuple):
 class Network(nn.Module):
     def __init__(self, settings: Settings, weights: Weights, device: torch.device) -> None:
         super().__init__()
-        self.settings, hidden, embedding = settings, settings.hidden, settings.embedding
-        self.embedding = nn.Embedding(settings.vocab, embedding)
+        self.settings, hidden, output = settings, settings.hidden, settings.output
+        self.embedding = nn.Embedding(settings.vocab, settings.embedding)
         self.layers = self._stack()
-        self.projection = (
-            nn.Linear(hidden, embedding, False) if embedding != hidden else nn.Identity()
-        )
-        self.head = nn.Linear(embedding, settings.vocab)
+        self.projection = nn.Linear(hidden, output, False) if output != hidden else nn.Identity()
+        self.head = nn.Linear(output, settings.vocab)
         if settings.mode == "pairs":
             self.encoder = nn.ModuleDict({"forwards": self._stack(), "backwards": self._stack()})
             self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
         self.to(device)
         self.load(weights)
-        self.dropout = 0.0
+        self.dropout, self._embedding_scale = 0.0, 1.0
         self.random: torch.Generator | None = None
 
     @property
     def device(self) -> torch.device:
         return self.head.weight.device
 
+    def tie(self) -> None:
+        """Train one matrix as both the embedding and the head, which overfits less."""
+        self.embedding.weight, self._embedding_scale = self.head.weight, TIED_SCALE
+
     def load(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()})
 
     def export(self) -> Weights:
-        return {name: to_array(tensor) for name, tensor in self.state_dict().items()}
+        weights = {name: to_array(tensor) for name, tensor in self.state_dict().items()}
+        weights["embedding.weight"] *= self._embedding_scale
+        return weights
 
     def start(self, batch: int, encoded: Encoded | None = None) -> State:
         shape = (2 if self.settings.arch == "lstm" else 1, batch, self.settings.hidden)
@@ -64,7 +69,7 @@ class Network(nn.Module):
         self, tokens: Tensor, state: State, encoded: Encoded | None = None
     ) -> tuple[Tensor, State]:
         """The features after each token, and the state after the last."""
-        x, next_state = self._drop(self.embedding(tokens)), []
+        x, next_state = self._embed(tokens), []
         for index, layer in enumerate(self.layers):
             output, last = self._run(layer, x, state[index])
             x = _norm(output + x if index else output)
@@ -82,7 +87,7 @@ class Network(nn.Module):
         places = torch.arange(len(tokens), device=tokens.device)[:, None]
         # Each column is reversed within its own length, so padding is read last both ways.
         mirror = ((lengths - 1 - places) % len(tokens))[..., None]
-        x, zeros = self._drop(self.embedding(tokens)), self.start(tokens.shape[1])[0]
+        x, zeros = self._embed(tokens), self.start(tokens.shape[1])[0]
         for index, (forwards, backwards) in enumerate(zip(*self.encoder.values(), strict=True)):
             ahead, _ = self._run(forwards, x, zeros)
             behind, _ = self._run(backwards, x.take_along_dim(mirror, 0), zeros)
@@ -92,6 +97,9 @@ class Network(nn.Module):
 
     def logits(self, features: Tensor) -> Tensor:
         return self.head(self.projection(features))
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        return self._drop(self.embedding(tokens), self._embedding_scale)
 
     def _stack(self) -> nn.ModuleList:
         # Separate layers, since cuDNN's fastest kernel takes only one.
@@ -110,13 +118,13 @@ class Network(nn.Module):
             output, last = layer(*arguments)
         return output.float(), (torch.cat(last) if is_lstm else last).detach().float()
 
-    def _drop(self, x: Tensor) -> Tensor:
+    def _drop(self, x: Tensor, scale: float = 1.0) -> Tensor:
         if not (self.training and self.dropout):
-            return x
+            return x if scale == 1 else x * scale
         keep = 1 - self.dropout
         # A sequence keeps one mask through time.
         mask = x.new_empty(x.shape[-2:]).bernoulli_(keep, generator=self.random)
-        return x * mask.div_(keep)
+        return x * mask.mul_(scale / keep)
 
 
 def _norm(x: Tensor) -> Tensor:
@@ -153,8 +161,12 @@ class TorchNetwork:
         features, state[0] = self._network(self._tensor(tokens.T), state[0], encoded)
         return features.transpose(0, 1).contiguous().cpu().numpy()
 
-    def probabilities(self, features: Floats) -> Floats:
-        return self._network.logits(self._tensor(features)).softmax(-1).cpu().numpy()
+    def logits(self, features: Floats) -> Floats:
+        return self._network.logits(self._tensor(features)).cpu().numpy()
+
+    def probabilities(self, features: Floats, targets: Tokens) -> Floats:
+        every = self._network.logits(self._tensor(features)).softmax(-1)
+        return every.gather(1, self._tensor(targets).long()[:, None])[:, 0].cpu().numpy()
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self._network.device)

@@ -37,25 +37,25 @@ class Objective(nn.Module):
             flattened = self._frequencies**0.75
             self._chances = (_RANDOM_CANDIDATES * flattened / flattened.sum()).clamp(max=1)
 
-    def forward(self, batch: Batch, state: State) -> tuple[Tensor, State]:
-        features, state = read_batch(self.network, batch, state)
+    def forward(self, batch: Batch, state: State) -> tuple[Tensor, Tensor, State]:
+        """The loss, an estimate of what it is over the whole vocabulary, and the next state."""
+        network, targets = self.network, batch.targets
+        features, state = read_batch(network, batch, state)
         if self._frequencies is None:
-            logits, targets = self.network.logits(features), batch.targets
-        else:
-            logits, targets = self._sampled_logits(features, batch.targets, self._frequencies)
-        return functional.cross_entropy(logits.float(), targets, reduction="sum"), state
-
-    def _sampled_logits(
-        self, features: Tensor, targets: Tensor, frequencies: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        network = self.network
-        is_candidate = torch.rand(len(frequencies), generator=network.random) < self._chances
+            loss = functional.cross_entropy(
+                network.logits(features).float(), targets, reduction="sum"
+            )
+            return loss, loss.detach(), state
+        is_candidate = torch.rand(len(self._chances), generator=network.random) < self._chances
         is_candidate[targets] = True
         candidates = is_candidate.nonzero()[:, 0]
-        missed = (1 - self._chances[candidates]) * (1 - frequencies[candidates].double()) ** len(
-            targets
-        )
-        bias = network.head.bias[candidates] - torch.log1p(-missed).float()
+        no_target = (1 - self._frequencies[candidates].double()) ** len(targets)
+        chances = (1 - (1 - self._chances[candidates]) * no_target).float()
+        bias = network.head.bias[candidates] - chances.log()
         weight = functional.embedding(candidates, network.head.weight)
         logits = functional.linear(network.projection(features), weight, bias)
-        return logits, torch.searchsorted(candidates, targets)
+        columns = torch.searchsorted(candidates, targets)
+        losses = functional.cross_entropy(logits.float(), columns, reduction="none")
+        # A row's own target was certain to be a candidate, so the estimate takes its boost back.
+        estimate = (losses.detach().expm1() / chances[columns]).log1p().sum()
+        return losses.sum(), estimate, state

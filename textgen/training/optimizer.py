@@ -19,6 +19,8 @@ class Optimizer:
     def __init__(self, network: Network, *, scales_loss: bool) -> None:
         self._parameters = dict(network.named_parameters())
         self._scales_loss = scales_loss
+        is_tied = network.head.weight is network.embedding.weight
+        factors = {"embedding.weight": _RATE_FACTORS["head.weight"]} if is_tied else _RATE_FACTORS
         # Everything that a checkpoint has to hold, by name.
         self.state = {"scale": torch.tensor(1024.0 if scales_loss else 1.0, device=network.device)}
         self._groups: dict[tuple[float, bool], list[str]] = {}
@@ -27,7 +29,7 @@ class Optimizer:
             self.state[f"square.{name}"] = torch.zeros_like(parameter)
             self.state[f"count.{name}"] = torch.zeros((), device=network.device)
             is_matrix = parameter.ndim == 2
-            self._groups.setdefault((_RATE_FACTORS.get(name, 1.0), is_matrix), []).append(name)
+            self._groups.setdefault((factors.get(name, 1.0), is_matrix), []).append(name)
 
     def forget(self) -> None:
         for name, tensor in self.state.items():
@@ -41,7 +43,7 @@ class Optimizer:
         gradients = {name: p.grad for name, p in self._parameters.items() if p.grad is not None}
         with torch.no_grad():
             norm = torch.nn.utils.get_total_norm(gradients.values())
-            torch._foreach_div_(list(gradients.values()), scale.maximum(norm / _MAX_GRADIENT_NORM))
+            divisor = scale.maximum(norm / _MAX_GRADIENT_NORM)  # undoes the scale, and clips
             overflowed = None
             if self._scales_loss:  # in fp16 an overflow is routine: skip the step and scale down
                 overflowed = (~norm.isfinite()).float()
@@ -55,6 +57,7 @@ class Optimizer:
                     [],
                     [self.state[f"count.{name}"] for name in names],
                     fused=True,
+                    grad_scale=divisor,
                     found_inf=overflowed,
                     amsgrad=False,
                     beta1=_BETAS[0],

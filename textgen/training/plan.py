@@ -53,6 +53,7 @@ class Plan:
     lr: float
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
+    tied: bool  # the embedding and the head are trained as one matrix
     sampled_softmax: bool
     evaluations: int
     watched_tokens: int  # held-out tokens behind each point of the curve
@@ -81,7 +82,7 @@ def choose_merges(options: TrainOptions, unit: Unit, size: int) -> int:
     if unit == "word":
         return 20_000
     reached = min(size, 250_000 * (options.time or math.inf))
-    return int(min(8000, max(32, 1500 * (reached / 1e6) ** 0.75)))
+    return int(min(8000, max(32, 2200 * (reached / 1e6) ** 0.3)))
 
 
 def plan_training(
@@ -120,18 +121,20 @@ def _choose_settings(
     options: TrainOptions, work: Workload, flops: float, machine: Machine
 ) -> Settings:
     # Weights grow with the square root of the arithmetic, until the corpus cannot support more.
-    affordable = 128 * (flops / 1.2e12) ** 0.25
+    affordable = 128 * (flops / 2e12) ** 0.25
     supported = 128 * (work.tokens / 10_000) ** 0.25
     width = min(affordable, supported, 1536)
     layers = options.layers or (2 if work.mode == "pairs" or width > 400 else 1)
     multiple = 128 if machine.is_gpu and width > 128 else 32
     hidden = options.hidden or max(64, multiple * round(width / layers**0.5 / multiple))
+    output = hidden if hidden <= 256 else max(256, hidden // 3)
     return Settings(
         arch=options.arch,
         mode=work.mode,
         vocab=work.vocab,
         hidden=hidden,
-        embedding=hidden if hidden <= 256 else max(256, hidden // 3),
+        embedding=48 if work.vocab < 400 else output,
+        output=output,
         layers=layers,
     )
 
@@ -143,7 +146,7 @@ def _token_flops(settings: Settings, candidates: int) -> float:
     if settings.mode == "pairs":
         cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
-    return 6 * (cells + candidates * embedding) + 1500 * hidden
+    return 6 * (cells + candidates * settings.output) + 1500 * hidden
 
 
 def _schedule(
@@ -155,8 +158,10 @@ def _schedule(
     seconds: float,
     max_epochs: float,
 ) -> Plan:
-    sampled = not machine.is_gpu and settings.vocab > 700
-    rate = machine.flops / _token_flops(settings, 600 if sampled else settings.vocab)
+    sampled = not machine.is_gpu
+    rate = machine.flops / _token_flops(
+        settings, min(600, settings.vocab - 220) if sampled else settings.vocab
+    )
     tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
     is_default = not (options.time or options.epochs or options.steps)
     is_capped = is_default and tokens > max_epochs * work.tokens
@@ -183,9 +188,10 @@ def _schedule(
         batch=batch,
         bptt=bptt,
         step_tokens=step_tokens,
-        lr=options.lr or 4e-3 * math.sqrt(128 / settings.hidden),
+        lr=options.lr or 6e-3 * math.sqrt(128 / settings.hidden),
         weight_decay=1 / max(100, min(1.5 * steps, 3 * steps / epochs)),
         dropout=dropout if options.dropout is None else options.dropout,
+        tied=epochs > 2.5 and settings.embedding == settings.output,
         sampled_softmax=sampled,
         evaluations=round(min(steps, max(min(expected, 8), min(epochs, 40), expected / 30))),
         watched_tokens=int(min(max(3000, tokens / 200), 20_000, forward_rate / 2)),
@@ -200,7 +206,9 @@ def _choose_batch(
 ) -> tuple[int, int, int]:
     """Rows, steps in time, and the tokens that they hold."""
     # As many tokens a step as there are steps, but many steps for each pass over the corpus.
-    size = min(max(256, math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12)
+    size = min(
+        max(256, 0.6 * math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12
+    )
     if work.mode == "text":
         short = 32 if work.unit == "char" else 16
         bptt = options.bptt or short * (2 if size > 2000 else 1)

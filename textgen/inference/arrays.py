@@ -1,0 +1,38 @@
+"""Arithmetic along an array's last axis.
+
+For one stream, a call to NumPy costs more than the work that it does, and arithmetic on scalars is
+ten times cheaper than on arrays of one element. So where there is one row, these give a scalar.
+"""
+
+import numpy as np
+
+from textgen.inference.predictor import Floats
+
+
+def along_rows(operation: np.ufunc, x: Floats) -> Floats:
+    """Each row reduced, in a shape that broadcasts against `x`."""
+    if x.size == x.shape[-1]:
+        return operation.reduce(x, None)
+    return operation.reduce(x, -1, keepdims=True)
+
+
+def dot_rows(x: Floats, y: Floats) -> Floats:
+    """Each row's dot product, in a shape that broadcasts against `x`."""
+    return np.vdot(x, y) if x.size == x.shape[-1] else np.vecdot(x, y)[..., None]
+
+
+def linear(x: Floats, weight: Floats) -> Floats:
+    """x @ weight as one matrix product: NumPy would loop over the first of three axes."""
+    if x.ndim == 2:
+        return x.dot(weight)
+    return x.reshape(-1, x.shape[-1]).dot(weight).reshape(*x.shape[:-1], -1)
+
+
+def exponentiate(x: Floats) -> Floats:
+    """Turn logits into weights of at most 1, in place; each row's sum."""
+    x -= along_rows(np.maximum, x)
+    return along_rows(np.add, np.exp(x, out=x))
+
+
+def sigmoid(x: Floats) -> Floats:
+    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike 1 / (1 + exp(-x)), this cannot overflow

@@ -1,0 +1,65 @@
+"""Keeping the attention from copying whole phrases.
+
+A copied word makes the present look still more like the place it was copied from, so left alone
+the attention ends in a loop. Its vote for a word is therefore dropped where the two words before
+are the same as the last two. It can still bring back a name, but not a sentence.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from textgen.tokenizer.codec import Tokenizer, Tokens
+from textgen.tokenizer.words import UNSPACED
+
+# Hashes of the last four words, then whether white space has come since.
+Phrase = tuple[int, int, int, int, bool]
+NO_PHRASE: Phrase = (0, 0, 0, 0, True)
+_NO_MARK = -1
+_BLANK, _INSIDE, _SPACED, _UNSPACED = range(4)
+
+
+class Echoes:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._pieces = tokenizer.pieces
+        self._kind = cache(self._kind_of)
+
+    def follow(self, phrases: list[Phrase], tokens: Tokens) -> tuple[Tokens, Tokens]:
+        """Move each stream's phrase on. Returns two hashes for each token, both (n, time).
+
+        The first is of the words up to the token. The second, its mark, is of the words before it
+        if it begins a word. A vote is an echo if its token's mark is the hash of the present.
+        """
+        hashes = []
+        for row, row_tokens in enumerate(tokens.tolist()):
+            fourth, third, before, last, is_after_space = phrases[row]
+            present = _hash(fourth, third, before, last)
+            for token in row_tokens:
+                kind, mark = self._kind(token), _NO_MARK
+                if kind == _INSIDE and not is_after_space:
+                    last = hash((last, token)) | 1
+                elif kind != _BLANK:
+                    mark = present
+                    fourth, third, before, last = (
+                        third,
+                        before,
+                        last,
+                        2 * token + (kind != _UNSPACED),
+                    )
+                is_after_space = kind == _BLANK
+                present = _hash(fourth, third, before, last)
+                hashes += [present, mark]
+            phrases[row] = fourth, third, before, last, is_after_space
+        both = np.array(hashes, np.int32).reshape(*tokens.shape, 2)
+        return both[..., 0], both[..., 1]
+
+    def _kind_of(self, token: int) -> int:
+        text = self._pieces[token].decode(errors="replace")
+        if text.isspace():
+            return _BLANK
+        return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
+
+
+def _hash(fourth: int, third: int, before: int, last: int) -> int:
+    # An even `last` is a token of a script without spaces, which counts as half a word.
+    return hash((before, last) if last & 1 else (fourth, third, before, last)) & 0x7FFFFFFF
