@@ -10,7 +10,7 @@ import numpy as np
 
 from textgen.api.backends import choose_network, look_ahead
 from textgen.choices import DeviceName
-from textgen.corpus.normalize import normalize
+from textgen.corpus.normalize import normalize_typed
 from textgen.corpus.options import ReadOptions
 from textgen.errors import UsageError
 from textgen.inference import options as defaults
@@ -65,7 +65,7 @@ class Model:
 
     def lead(self, prompt: str) -> str:
         """What is shown before a continuation."""
-        return "" if self.saved.settings.mode == "pairs" else normalize(prompt)
+        return "" if self.saved.settings.mode == "pairs" else normalize_typed(prompt)
 
     def write(
         self,
@@ -77,7 +77,7 @@ class Model:
         """`count` continuations of each prompt, in order, as they are written."""
         if count < 1:
             raise UsageError(f"-n must be 1 or more, not {count}.")
-        ending, prompts = self._ending(options), map(normalize, prompts)
+        ending, prompts = self._ending(options), map(normalize_typed, prompts)
         # Drawing waits for every step, so the CPU without torch is what finishes first.
         writer = self._writer(self._predictor(options.attention, options.device))
         if (width := options.beam) is not None:
@@ -112,7 +112,7 @@ class Model:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
         options = ScoreOptions(**keywords)
         scorer, texts = self._scorer(options, texts)
-        return scorer.score(texts, normalize(options.context))
+        return scorer.score(texts, normalize_typed(options.context))
 
     def score_whole(self, blocks: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Score:
         """One long text, such as an open file, in bounded memory."""
@@ -120,7 +120,7 @@ class Model:
         if options.by is not None:
             raise UsageError("--by breaks down single texts; leave out --whole.")
         scorer, blocks = self._scorer(options, [blocks] if isinstance(blocks, str) else blocks)
-        return scorer.score_whole(blocks, normalize(options.context))
+        return scorer.score_whole(blocks, normalize_typed(options.context))
 
     def suggest(
         self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
@@ -128,11 +128,11 @@ class Model:
         """The likeliest next whole words, or completions of a word that has been begun."""
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
-        return suggest(self._writer(self._predictor(attention, device)), normalize(text), n)
+        return suggest(self._writer(self._predictor(attention, device)), normalize_typed(text), n)
 
     def _ending(self, options: SampleOptions) -> Ending:
         stop = (options.stop,) if isinstance(options.stop, str) else options.stop
-        stop, sentences = tuple(map(normalize, stop)), options.sentences
+        stop, sentences = tuple(map(normalize_typed, stop)), options.sentences
         if self.saved.settings.mode != "text":
             stop += ("\n",)
         elif options.beam and not stop and sentences is None and options.length is None:
@@ -149,7 +149,7 @@ class Model:
     def _scorer(self, options: ScoreOptions, texts: Iterable[str]) -> tuple[Scorer, Iterable[str]]:
         """A scorer that suits the size of the job, and the texts, normalised."""
         mode = self.saved.settings.mode
-        is_long, texts = look_ahead(self.saved, map(normalize, texts))
+        is_long, texts = look_ahead(self.saved, map(normalize_typed, texts))
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end
         return Scorer(predictor, self.saved.tokenizer, mode, end, options.by), texts

@@ -3,10 +3,13 @@
 import re
 import unicodedata
 
+from textgen.errors import UsageError
+
 # A byte-order mark survives in the middle of joined files, DOS editors ended a file with Ctrl-Z,
 # and fixed-width exports pad with NUL.
 _FILE_MARKS = ("\ufeff", "\x1a", "\x00")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 
 
@@ -18,3 +21,10 @@ def normalize(text: str) -> str:
     for line_end in _LINE_ENDS:
         text = text.replace(line_end, "\n")
     return unicodedata.normalize("NFC", text)
+
+
+def normalize_typed(text: str) -> str:
+    """The same for an argument, which Python lets through even if it is in another encoding."""
+    if _SURROGATE.search(text):
+        raise UsageError("The text is not valid Unicode; check that the terminal is set to UTF-8.")
+    return normalize(text)

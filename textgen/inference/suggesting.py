@@ -60,7 +60,7 @@ def _search(writer: Writer, start: Start, begun: str, count: int) -> tuple[dict[
             draft = hypothesis.draft
             if len(hypothesis.to_feed) == 1:
                 if draft.text and not draft.pending and WORD.fullmatch(begun + draft.text):
-                    ending = np.exp(row[ends_word] - hypothesis.log_prob).sum()
+                    ending = float(np.exp(row[ends_word] - hypothesis.log_prob).sum())
                     words[begun + draft.text] += math.exp(hypothesis.log_prob) * ending
                 row[ends_word] = -np.inf
         beam.grow(totals, 2 * width)

@@ -79,6 +79,7 @@ def _check_weights(model: SavedModel) -> None:
         or tokenizer.unit not in get_args(Unit)
         or len(tokenizer) != settings.vocab
         or not all(tokenizer.pieces)
+        or not (model.history.curve or settings.arch == "ngram")
         or not all(np.isfinite(array).all() for array in model.weights.values())
     ):
         raise ValueError("the weights do not match the settings")

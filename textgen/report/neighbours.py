@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgen.corpus.normalize import normalize
+from textgen.corpus.normalize import normalize_typed
 from textgen.errors import TextgenError, UsageError
 from textgen.inference.spelling import is_writable
 from textgen.model.saved import SavedModel
@@ -22,7 +22,7 @@ def nearest_tokens(
 ) -> list[Neighbour]:
     if model.settings.arch == "ngram":
         raise TextgenError("An n-gram model has no embedding; --near needs a network.")
-    if not (word := normalize(word)):
+    if not (word := normalize_typed(word)):
         raise UsageError("--near needs a word.")
     tokenizer = model.tokenizer
     # Within a sentence, a word's token has the space before it.

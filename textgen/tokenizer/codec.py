@@ -9,7 +9,6 @@ import sentencepiece
 from numpy.typing import NDArray
 
 from textgen.choices import Unit
-from textgen.errors import UsageError
 from textgen.tokenizer.words import SPACED_RUN, WORD_OR_MARK
 
 Tokens = NDArray[np.int32]
@@ -67,18 +66,12 @@ class Tokenizer:
 
     def encode_each(self, texts: Sequence[str]) -> list[Tokens]:
         """Encode many texts; subwords are cut on all cores."""
-        try:
-            encoded = [text.encode() for text in texts]
-        except UnicodeEncodeError as error:
-            raise UsageError(
-                "The text is not valid Unicode; check that the terminal is set to UTF-8."
-            ) from error
         if self.subwords:
             cut = self._cut_subwords(texts)
         elif self.words:
             cut = [self._cut_words(text) for text in texts]
         else:
-            cut = [np.frombuffer(data, np.uint8).astype(np.int32) for data in encoded]
+            cut = [np.frombuffer(text.encode(), np.uint8).astype(np.int32) for text in texts]
         if not self.characters:
             return cut
         return [

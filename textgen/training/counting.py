@@ -18,6 +18,7 @@ Counts = NDArray[np.int64]
 
 
 def count_ngrams(dataset: Dataset, order: int, vocab: int) -> Weights:
+    """The levels up to `order`, or as many as the longest item fills."""
     tokens = dataset.tokens.astype(np.int64)
     # `grams` has the index of the gram that ends at each place, for the level being counted.
     keys, grams = np.arange(vocab), tokens
@@ -38,6 +39,8 @@ def count_ngrams(dataset: Dataset, order: int, vocab: int) -> Weights:
             probability += backoff / vocab  # below single tokens there is only guessing
         levels.append(Level(keys, probability, np.ones(len(keys), np.float32)))
         keys, grams = longer_keys, longer
+        if not len(keys):
+            break
     return {
         f"ngrams.{k}.{part}": array
         for k, level in enumerate(levels)

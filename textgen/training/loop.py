@@ -8,7 +8,7 @@ from textgen.corpus.split import spread
 from textgen.errors import TextgenError
 from textgen.inference.echoes import Echoes
 from textgen.inference.pointer import Pointer
-from textgen.model.file import save_model
+from textgen.model.file import load_model, save_model
 from textgen.model.saved import Evaluation, SavedModel
 from textgen.model.store import resume_path
 from textgen.training.checkpoint import Job, Run, save_run
@@ -21,8 +21,8 @@ from textgen.training.learner import SETBACK_FACTOR, Learner
 from textgen.training.request import Site
 from textgen.training.signals import stop_requests
 
-FIRST_CHECKPOINT_SECONDS = 5.0
-CHECKPOINT_SECONDS = 40.0
+_FIRST_CHECKPOINT_SECONDS = 5.0
+_CHECKPOINT_SECONDS = 40.0
 _CHECK_STEPS = 8  # between looks at the loss, each of which waits for the device
 _MIN_STEPS = 8  # even if reading has used up the budget
 _MAX_SETBACKS = 3
@@ -79,7 +79,7 @@ class Trainer:
         """Step until the budget is spent; the signal, if one cuts that short."""
         plan, position = self._plan, self._position
         began, began_at = time.monotonic(), position.progress
-        checkpoint_due = began + (FIRST_CHECKPOINT_SECONDS if plan.expected_seconds > 12 else 12)
+        checkpoint_due = began + _FIRST_CHECKPOINT_SECONDS
         while True:
             now = time.monotonic()
             views = self._team.gather(
@@ -100,7 +100,7 @@ class Trainer:
                     return 0
             if self._team.leaders(now >= checkpoint_due):
                 self._save_checkpoint(is_last=False)
-                checkpoint_due = now + CHECKPOINT_SECONDS
+                checkpoint_due = now + _CHECKPOINT_SECONDS
             self._learner.step()
             if position.step % _CHECK_STEPS == 0:
                 self._check_loss()
@@ -195,7 +195,7 @@ class Trainer:
         if self._team.leads and self._history.best.step > self._published_step:
             self._publish(self._watched)
 
-    def _publish(self, held_out: HeldOut) -> SavedModel:
+    def _publish(self, held_out: HeldOut) -> None:
         """Fit the attention to the best weights, and write the model file."""
         best, network = self._run.best, self._learner.network
         current = network.export()
@@ -211,10 +211,8 @@ class Trainer:
             self._history.exact_match = exact_match(reading)
         self._history.valid_bits_per_char = held_out.bits_per_char(log_probs)
         self._history.seconds = time.monotonic() - self._started
-        model = replace(best, weights=weights)
-        save_model(model, self._path)
+        save_model(replace(best, weights=weights), self._path)
         self._published_step = self._history.best.step
-        return model
 
     def _finish(self) -> SavedModel:
         if self._history.curve[-1].step != self._position.step:
@@ -233,9 +231,9 @@ class Trainer:
         self._history.steps, self._history.finished = self._position.step, True
         if not self._team.leads:
             return self._run.best
-        model = self._publish(self._final)
+        self._publish(self._final)
         resume_path(self._path).unlink(missing_ok=True)
-        return model
+        return load_model(self._path)  # as anyone else will get it, in half precision
 
     def _failure(self, cause: str) -> TextgenError:
         if self._team.leads:

@@ -6,6 +6,7 @@ import psutil
 
 from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError, UsageError
+from textgen.inference.ngram import Level
 from textgen.inference.scoring import held_out_bits
 from textgen.model.file import save_model
 from textgen.model.saved import SavedModel
@@ -25,7 +26,6 @@ def train_ngram(request: Request, corpus: Corpus, site: Site) -> SavedModel:
     vocabulary = choose_vocabulary(request, corpus)
     tokenizer, mode = vocabulary.tokenizer, request.mode
     order = request.options.order or _DEFAULT_ORDERS[tokenizer.unit]
-    settings = Settings(arch="ngram", mode=mode, vocab=len(tokenizer), order=order)
     needed, room = BYTES_A_GRAM * order * vocabulary.work.tokens, psutil.virtual_memory().available
     if needed > room:
         raise TextgenError(
@@ -35,6 +35,8 @@ def train_ngram(request: Request, corpus: Corpus, site: Site) -> SavedModel:
     dataset = encode_dataset(corpus.texts(), tokenizer, mode, site.observer, corpus.training_bytes)
     history = request.new_history(corpus.characters)
     weights = count_ngrams(dataset, order, len(tokenizer))
+    order = len(weights) // len(Level._fields)
+    settings = Settings(arch="ngram", mode=mode, vocab=len(tokenizer), order=order)
     model = SavedModel(settings=settings, tokenizer=tokenizer, weights=weights, history=history)
     history.valid_bits_per_char = held_out_bits(model, corpus.held_out, mode)
     history.finished, history.seconds = True, time.monotonic() - site.started

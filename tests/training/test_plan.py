@@ -1,0 +1,65 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textgen.errors import UsageError
+from textgen.training.options import TrainOptions, parse_duration
+from textgen.training.plan import REFERENCE_FLOPS, Machine, Workload, plan_training
+
+LAPTOP = Machine(flops=REFERENCE_FLOPS, is_gpu=False)
+
+
+def workload(size, mode="text"):
+    return Workload(
+        mode=mode,
+        unit="subword",
+        vocab=2000,
+        bytes=size,
+        tokens=size // 3,
+        tokens_per_char=1 / 3,
+        item_tokens=9,
+    )
+
+
+@given(size=st.integers(50, 10**10), mode=st.sampled_from(["text", "lines", "pairs"]))
+def test_the_default_budget_is_bounded(size, mode):
+    _, plan = plan_training(TrainOptions(), workload(size, mode), LAPTOP, 0)
+    assert plan.steps >= 1
+    assert plan.expected_seconds <= 600
+
+
+@given(size=st.integers(50, 10**9), seconds=st.floats(1, 10**5))
+def test_more_time_never_means_a_smaller_network(size, seconds):
+    small, large = (
+        plan_training(TrainOptions(time=t), workload(size), LAPTOP, 0)[0]
+        for t in (seconds, 3 * seconds)
+    )
+    assert large.parameters >= small.parameters
+
+
+@pytest.mark.parametrize("work", [{"steps": 500}, {"epochs": 2}])
+def test_fixed_work_is_planned_alike_on_any_processor(work):
+    faster = Machine(flops=9 * REFERENCE_FLOPS, is_gpu=False)
+    (a, first), (b, second) = (
+        plan_training(TrainOptions(**work), workload(10**6), m, 0) for m in (LAPTOP, faster)
+    )
+    assert (a, first.steps, first.batch, first.dropout) == (
+        b,
+        second.steps,
+        second.batch,
+        second.dropout,
+    )
+
+
+def test_durations():
+    assert [*map(parse_duration, ["90s", "5m", "2h", "1h30m", "1.5 min", 7])] == [
+        90,
+        300,
+        7200,
+        5400,
+        90,
+        7,
+    ]
+    for wrong in ("", "soon", "-5s", "5d"):
+        with pytest.raises(UsageError):
+            parse_duration(wrong)

@@ -1,0 +1,105 @@
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from safetensors import safe_open
+
+import textgen
+from textgen.training.events import Interrupted, TrainingObserver
+
+RUN = {"steps": 48, "hidden": 16, "dropout": 0.2, "seed": 0}
+
+
+class StopAt(TrainingObserver):
+    def __init__(self, step):
+        self.step = step
+
+    def training(self, status):
+        if status.step == self.step:
+            signal.raise_signal(signal.SIGINT)
+
+
+def interrupt(source, step=16, **keywords):
+    with pytest.raises(Interrupted) as stop:
+        textgen.train(source, observer=StopAt(step), **RUN | keywords)
+    return stop.value.path
+
+
+def wait_for(path, process):
+    while not Path(path).exists():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("lighthouse.txt", {}),
+        ("lighthouse.txt", {"arch": "gru", "layers": 2, "unit": "char"}),
+        ("lighthouse.txt", {"speaker": "Quill", "bptt": 8}),
+        ("names.txt", {"lines": True}),
+        ("dates.tsv", {"pairs": True}),
+    ],
+)
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(corpora, name, keywords):
+    unbroken = textgen.train(corpora / name, device="cpu", **RUN | keywords)
+    path = interrupt(corpora / name, device="cpu", **keywords)
+    with pytest.raises(Interrupted):
+        textgen.resume(path, device="cpu", observer=StopAt(32))
+    np.testing.assert_equal(
+        textgen.resume(path, device="cpu").saved.weights, unbroken.saved.weights
+    )
+    assert sorted(os.listdir("models")) == sorted([path.name, unbroken.path.name])
+
+
+def test_a_stopped_run_leaves_a_usable_model_and_no_pickle(corpus):
+    path = interrupt(corpus)
+    assert textgen.load().sample(length=20)
+    with safe_open(f"{path}.resume", "numpy") as file:
+        assert "run.network.head.bias" in file.keys()  # noqa: SIM118
+
+
+def test_a_run_resumes_from_another_folder(corpus, monkeypatch):
+    path = interrupt(corpus).absolute()
+    monkeypatch.chdir("models")
+    assert textgen.resume(path).saved.history.steps == RUN["steps"]
+    with pytest.raises(textgen.TextgenError, match="has ended"):
+        textgen.resume(path)
+
+
+def test_a_changed_corpus_is_noticed(corpus):
+    path = interrupt(corpus)
+    Path(corpus).write_text(Path(corpus).read_text("utf-8").replace("a", "e", 1), "utf-8")
+    with pytest.raises(textgen.TextgenError, match="changed"):
+        textgen.resume(path)
+    assert Path(f"{path}.resume").exists()
+
+
+def test_sigterm_prints_the_command_that_resumes(corpus, spawn):
+    process = spawn("train", corpus, "--steps", 10**6, "--hidden", 16)
+    wait_for("models/corpus.safetensors.resume", process)
+    process.terminate()
+    assert "textgen train --resume models/corpus.safetensors" in process.communicate()[1]
+    assert process.returncode == 143
+    assert textgen.load().sample(length=20)
+
+
+def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
+    source, torchrun = corpora / "lighthouse.txt", ["-m", "torch.distributed.run", "--standalone"]
+    torchrun += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    flags = "--steps", 1500, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"
+    first = spawn("train", source, *flags, "--out", "two", python=torchrun)
+    wait_for("two.resume", first)
+    psutil.Process(first.pid).children()[-1].kill()
+    first.communicate()
+    second = spawn("train", "--resume", "two", "--device", "cpu", "--json", python=torchrun)
+    out, err = second.communicate()
+    assert (second.returncode, out.count("\n"), err.count("Plan:")) == (0, 1, 1), err
+    two = textgen.load("two").saved.history
+    one = textgen.train(source, steps=1500, hidden=32, batch=16, seed=0, device="cpu").saved.history
+    assert two.steps == 1500
+    assert two.valid_bits_per_char == pytest.approx(one.valid_bits_per_char, rel=0.03)
