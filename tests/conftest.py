@@ -72,6 +72,8 @@ def untrained():
         shapes = shape.network_shapes() | (shape.pointer_shapes() if shape.has_pointer else {})
         random = np.random.default_rng(0)
         weights = {name: random.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
+        if shape.has_pointer:
+            weights["pointer.echo_words"][:] = 2
         if letters:
             weights["head.bias"] -= 60
             weights["head.bias"][list(letters.encode())] = 0

@@ -4,6 +4,8 @@ For one stream, a call to NumPy costs more than the work that it does, and arith
 ten times cheaper than on arrays of one element. So where there is one row, these give a scalar.
 """
 
+from typing import cast
+
 import numpy as np
 
 from textgen.inference.predictor import Floats
@@ -18,7 +20,9 @@ def along_rows(operation: np.ufunc, x: Floats) -> Floats:
 
 def dot_rows(x: Floats, y: Floats) -> Floats:
     """Each row's dot product, in a shape that broadcasts against `x`."""
-    return np.vdot(x, y) if x.size == x.shape[-1] else np.vecdot(x, y)[..., None]
+    if x.size == x.shape[-1]:
+        return cast(Floats, np.vdot(x, y))
+    return np.vecdot(x, y)[..., None]
 
 
 def linear(x: Floats, weight: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Keeping the attention from copying whole phrases.
 
 A copied word makes the present look still more like the place it was copied from, so left alone
-the attention ends in a loop. Its vote for a word is therefore dropped where the two words before
-are the same as the last two. It can still bring back a name, but not a sentence.
+the attention ends in a loop. Its vote for a word is therefore dropped where the word or two
+before it are the same as the last. It can still bring back a name, but not a sentence.
 """
 
 from functools import cache
@@ -16,12 +16,14 @@ from textgen.tokenizer.words import UNSPACED
 Phrase = tuple[int, int, int, int, bool]
 NO_PHRASE: Phrase = (0, 0, 0, 0, True)
 _NO_MARK = -1
+_PAGE_WORDS = 700
+_REPETITIVE = 0.02  # of the word trigrams on a page; news and refrains pass this
 _BLANK, _INSIDE, _SPACED, _UNSPACED = range(4)
 
 
 class Echoes:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._pieces = tokenizer.pieces
+    def __init__(self, tokenizer: Tokenizer, words: int) -> None:
+        self._pieces, self._words = tokenizer.pieces, words
         self._kind = cache(self._kind_of)
 
     def follow(self, phrases: list[Phrase], tokens: Tokens) -> tuple[Tokens, Tokens]:
@@ -33,7 +35,7 @@ class Echoes:
         hashes = []
         for row, row_tokens in enumerate(tokens.tolist()):
             fourth, third, before, last, is_after_space = phrases[row]
-            present = _hash(fourth, third, before, last)
+            present = self._hash(fourth, third, before, last)
             for token in row_tokens:
                 kind, mark = self._kind(token), _NO_MARK
                 if kind == _INSIDE and not is_after_space:
@@ -47,7 +49,7 @@ class Echoes:
                         2 * token + (kind != _UNSPACED),
                     )
                 is_after_space = kind == _BLANK
-                present = _hash(fourth, third, before, last)
+                present = self._hash(fourth, third, before, last)
                 hashes += [present, mark]
             phrases[row] = fourth, third, before, last, is_after_space
         both = np.array(hashes, np.int32).reshape(*tokens.shape, 2)
@@ -59,7 +61,17 @@ class Echoes:
             return _BLANK
         return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
 
+    def _hash(self, fourth: int, third: int, before: int, last: int) -> int:
+        # An even `last` is a token of a script without spaces, whose words span several.
+        words = (fourth, third, before, last)[-self._words - (0 if last & 1 else 2) :]
+        return hash(words) & 0x7FFFFFFF
 
-def _hash(fourth: int, third: int, before: int, last: int) -> int:
-    # An even `last` is a token of a script without spaces, which counts as half a word.
-    return hash((before, last) if last & 1 else (fourth, third, before, last)) & 0x7FFFFFFF
+
+def echo_words(text: str) -> int:
+    """How many words must match: one, unless the real text itself often repeats its phrases."""
+    words, repeated = text.split(), 0
+    for start in range(0, len(words), _PAGE_WORDS):
+        page = words[start : start + _PAGE_WORDS]
+        trigrams = list(zip(page, page[1:], page[2:], strict=False))
+        repeated += len(trigrams) - len(set(trigrams))
+    return 2 if repeated > _REPETITIVE * len(words) else 1

@@ -19,7 +19,8 @@ WINDOW = 2048  # how many tokens back it looks
 SHARPNESS = 11.0
 RECENCY = 0.5
 NEAREST = 4  # the last few states resemble the present only because it grew out of them
-MAX_SHARE = 0.99  # the network always keeps a say, so no token is impossible
+# The gate is fitted on real text. On its own samples, the attention needs to be held back.
+MAX_SHARE = 0.85
 MAX_QUERIES = 128  # tokens a call
 _TINY = 1e-12
 
@@ -62,10 +63,11 @@ class Pointer:
     mean: Floats  # (hidden,)
     projection: Floats  # (hidden, key)
     gate: Floats  # (key + 2,)
+    echo_words: Floats  # (1,)
 
     @classmethod
     def of(cls, weights: Weights) -> "Pointer":
-        return cls(*(weights[f"pointer.{name}"] for name in ("mean", "projection", "gate")))
+        return cls(*(weights[f"pointer.{name}"] for name in cls.__dataclass_fields__))
 
     def weights(self) -> Weights:
         return {f"pointer.{name}": array for name, array in vars(self).items()}

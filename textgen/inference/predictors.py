@@ -20,5 +20,6 @@ def predictor_for(
     if model.settings.arch == "ngram":
         return NgramPredictor(model)
     pointer = Pointer.of(model.weights) if attention and model.settings.has_pointer else None
+    echoes = Echoes(model.tokenizer, int(pointer.echo_words[0]) if pointer else 0)
     network = network or NumpyNetwork(model.settings, model.weights, trace)
-    return NeuralPredictor(network, pointer, Echoes(model.tokenizer), trace)
+    return NeuralPredictor(network, pointer, echoes, trace)

@@ -95,6 +95,7 @@ class Settings:
             "pointer.mean": (self.hidden,),
             "pointer.projection": (self.hidden, key),
             "pointer.gate": (key + 2,),
+            "pointer.echo_words": (1,),
         }
 
     def _cell_shapes(self, name: str, inputs: int) -> Shapes:

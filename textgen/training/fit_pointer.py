@@ -3,10 +3,12 @@
 On its own training text a network is overconfident and would learn to ignore the attention.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from textgen.inference.arrays import sigmoid
-from textgen.inference.echoes import NO_PHRASE, Echoes
+from textgen.inference.echoes import NO_PHRASE, Echoes, echo_words
 from textgen.inference.pointer import (
     MAX_QUERIES,
     MAX_SHARE,
@@ -19,7 +21,7 @@ from textgen.inference.pointer import (
 )
 from textgen.inference.predictor import Floats
 from textgen.model.settings import KEY_SIZE
-from textgen.tokenizer.codec import Tokens
+from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.training.dataset import Places
 from textgen.training.evaluation import Reading
 
@@ -32,12 +34,15 @@ _PULL = 2.0
 _ITERATIONS = 12
 
 
-def fit_pointer(reading: Reading, echoes: Echoes, base: Pointer | None) -> tuple[Pointer, Floats]:
+def fit_pointer(
+    reading: Reading, tokenizer: Tokenizer, base: Pointer | None
+) -> tuple[Pointer, Floats]:
     """The attention, and the log-probability of each target with it.
 
     Fine-tuning has little held-out text, so it keeps its base's keys and starts from its gate.
     """
-    pointer = base or _principal_directions(reading.features)
+    pointer = base or _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
+    echoes = Echoes(tokenizer, int(pointer.echo_words[0]))
     keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
     phrases, marks = echoes.follow([NO_PHRASE], reading.targets[None])
     text = reading.targets[None], np.roll(phrases, 1), marks  # a key comes before its target
@@ -49,13 +54,13 @@ def fit_pointer(reading: Reading, echoes: Echoes, base: Pointer | None) -> tuple
         short = _tally_all(keys[part], np.arange(0, len(keys), _SHORT_TEXT), *text)
         examples.append((keys[part], network[part], *short))
     gate = _fit_gate(pointer.gate, *map(np.concatenate, zip(*examples, strict=True)))
-    pointer = Pointer(pointer.mean, pointer.projection, gate)
+    pointer = replace(pointer, gate=gate)
     return pointer, np.log(
         mix(network, vote, np.ravel(pointer.share(keys, total[:, None]))) + 1e-37
     )
 
 
-def _principal_directions(features: Floats) -> Pointer:
+def _unfitted(features: Floats, words: int) -> Pointer:
     """Keys are the directions in which hidden states vary most, nearly whitened."""
     sample = features[:: len(features) // _PCA_TOKENS + 1]
     mean = sample.mean(0)
@@ -64,7 +69,7 @@ def _principal_directions(features: Floats) -> Pointer:
     projection = directions[:, -KEY_SIZE:] * variances**-_WHITENING
     gate = np.zeros(len(variances) + 2, np.float32)
     gate[-2:] = _PRIOR_STRENGTH, _PRIOR_BIAS
-    return Pointer(mean, projection.astype(np.float32), gate)
+    return Pointer(mean, projection.astype(np.float32), gate, np.array([words], np.float32))
 
 
 def _tally_all(

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from textgen.corpus.split import spread
 from textgen.errors import TextgenError
-from textgen.inference.echoes import Echoes
 from textgen.inference.pointer import Pointer
 from textgen.model.file import load_model, save_model
 from textgen.model.saved import Evaluation, SavedModel
@@ -205,7 +204,7 @@ class Trainer:
         weights, log_probs = dict(best.weights), reading.log_probs
         if best.settings.has_pointer:
             inherited = Pointer.of(weights) if "pointer.gate" in weights else None
-            pointer, log_probs = fit_pointer(reading, Echoes(best.tokenizer), inherited)
+            pointer, log_probs = fit_pointer(reading, best.tokenizer, inherited)
             weights |= pointer.weights()
         else:
             self._history.exact_match = exact_match(reading)
