@@ -17,11 +17,13 @@ _SENTENCE_CHARACTERS = 1000
 _CLINGING = re.compile(r"\w[,;?!]\s|\w\.\n")
 
 
-def learn_tokenizer(sample: str, unit: Unit, size: int | None, merges: int = 0) -> Tokenizer:
+def learn_tokenizer(
+    sample: str, unit: Unit, size: int | None, merges: int = 0, min_word_count: int = MIN_COUNT
+) -> Tokenizer:
     """A tokenizer of at most `size` tokens, or else of the alphabet and `merges` more."""
     room = None if size is None else size - BYTES
     if unit == "word":
-        return _learn_words(sample, room, merges)
+        return _learn_words(sample, room, merges, min_word_count)
     alphabet = common_characters(sample)
     if unit == "subword" and (subwords := _learn_subwords(sample, alphabet, room, merges)):
         return Tokenizer(unit=unit, subwords=subwords)
@@ -70,7 +72,7 @@ def _learn_subwords(sample: str, alphabet: list[str], room: int | None, merges: 
     return model.getvalue()
 
 
-def _learn_words(sample: str, room: int | None, most: int) -> Tokenizer:
+def _learn_words(sample: str, room: int | None, most: int, min_count: int) -> Tokenizer:
     runs = Counter(SPACED_RUN.findall(sample))
     words: Counter[str] = Counter()
     for run, count in runs.items():
@@ -85,7 +87,7 @@ def _learn_words(sample: str, room: int | None, most: int) -> Tokenizer:
     common = [
         word
         for word, count in counts.most_common()
-        if count >= MIN_COUNT and len(word.encode()) > 1
+        if count >= (min_count if len(word) > 1 else MIN_COUNT) and len(word.encode()) > 1
     ][: most if room is None else room]
     return Tokenizer(
         unit="word",

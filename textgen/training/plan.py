@@ -17,6 +17,7 @@ REFERENCE_FLOPS = 90e9
 _START_UP_SECONDS = 2.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
+_MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _FINETUNE_EPOCHS = 5
 _FINETUNE_SECONDS = 20
 
@@ -72,9 +73,12 @@ def default_seconds(size: int) -> float:
 
 
 def choose_unit(options: TrainOptions, size: int, lines: int, mode: Mode) -> Unit:
-    """Names and the two sides of a pair are spelled, not made of words."""
-    is_spelled = mode == "pairs" or (mode == "lines" and size < 16 * lines)
-    return options.unit or ("char" if is_spelled and size < 60 * lines else "subword")
+    """Names are spelled, and so are short pairs but for their commonest words."""
+    if options.unit:
+        return options.unit
+    if mode == "pairs" and size < 60 * lines:
+        return "word"
+    return "char" if mode == "lines" and size < 16 * lines else "subword"
 
 
 def choose_merges(options: TrainOptions, unit: Unit, size: int) -> int:
@@ -146,7 +150,10 @@ def _token_flops(settings: Settings, candidates: int) -> float:
     if settings.mode == "pairs":
         cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
-    return 6 * (cells + candidates * settings.output) + 1500 * hidden
+    return (
+        6 * (cells + (candidates + hidden * (hidden != settings.output)) * settings.output)
+        + 1500 * hidden
+    )
 
 
 def _schedule(
@@ -177,7 +184,10 @@ def _schedule(
     # A seed promises a repeatable run, which only a fixed number of steps can give.
     by_clock = options.time or (is_default and not is_capped and options.seed is None)
     expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
-    dropout = min(0.5, max(0.0, 0.07 * math.log2(epochs)))
+    # A network can memorise more of its text the more weights it has for each token.
+    room = min(1.5, math.sqrt(settings.parameters / work.tokens))
+    dropout = min(0.5, 0.033 * room * math.log2(epochs))
+    dropout = dropout if dropout > _MIN_DROPOUT else 0.0
     # No evaluation of the curve may take much over half a second: Ctrl-C waits for one.
     forward_rate = machine.flops / (2 * settings.parameters)
     return Plan(
@@ -189,7 +199,7 @@ def _schedule(
         bptt=bptt,
         step_tokens=step_tokens,
         lr=options.lr or 6e-3 * math.sqrt(128 / settings.hidden),
-        weight_decay=1 / max(100, min(1.5 * steps, 3 * steps / epochs)),
+        weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if options.dropout is None else options.dropout,
         tied=epochs > 2.5 and settings.embedding == settings.output,
         sampled_softmax=sampled,

@@ -6,7 +6,7 @@ import numpy as np
 
 from textgen.corpus.split import Corpus
 from textgen.tokenizer.codec import Tokenizer
-from textgen.tokenizer.learn import common_characters, learn_tokenizer
+from textgen.tokenizer.learn import MIN_COUNT, common_characters, learn_tokenizer
 from textgen.training.plan import Workload, choose_merges, choose_unit
 from textgen.training.request import Request
 
@@ -14,6 +14,7 @@ _MEASURED_BYTES = 100_000
 _WORD_SAMPLE_BYTES = 20_000_000
 _MIN_SAMPLE_BYTES = 2_000_000
 _SAMPLE_BYTES_A_MERGE = 1000
+_MIN_SYMBOL_COUNT = 20
 # Fewer sightings than this teach a fresh token less than the base knows of its bytes.
 _MIN_NEW_CHARACTER_COUNT = 4
 
@@ -31,7 +32,10 @@ def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
     merges = choose_merges(options, unit, size)
     limit = max(_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * min(options.vocab or merges, 20_000))
     sample = _sample(request, corpus, _WORD_SAMPLE_BYTES if unit == "word" else limit)
-    tokenizer = learn_tokenizer(sample, unit, options.vocab, merges)
+    # In short pairs a word gets a token only if it is a symbol, such as a phoneme or a month.
+    is_spelled = request.mode == "pairs" and options.unit is None
+    min_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200) if is_spelled else MIN_COUNT
+    tokenizer = learn_tokenizer(sample, unit, options.vocab, merges, min_count)
     return _measure(request, corpus, tokenizer, len(tokenizer))
 
 

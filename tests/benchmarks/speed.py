@@ -1,0 +1,124 @@
+"""How fast models sample and score. These use the models of `shakespeare` and `finetuning`."""
+
+import sys
+import time
+from functools import partial
+
+import textgen as api
+from tests.benchmarks.bench import measure, quickest, table, textgen
+from textgen.report.page import render_report
+
+SENTENCE = "Is this a likely sentence?"
+
+
+def best_rate(work, times=3):
+    """How much `work` returns in a second."""
+    rates = []
+    for _ in range(times):
+        began = time.perf_counter()
+        rates.append(len(work()) / (time.perf_counter() - began))
+    return max(rates)
+
+
+def throughput(bench):
+    corpus = bench.data / "tinyshakespeare.txt"
+    baselines = [measure(sys.executable, bench.baseline, corpus, "--seconds", 1) for _ in range(2)]
+    sampled, scored = (
+        max(b[f"{kind}_per_second"] for b in baselines)
+        for kind in ("sampled_chars", "scored_lines")
+    )
+    path = bench.model("shakespeare")
+    model, lines = api.load(path), [line for line in corpus.read_text().splitlines() if line]
+    file = bench.write("lines.txt", "\n".join(lines))
+    jobs = {
+        "one stream, characters": (
+            sampled,
+            ["sample", "--length", 100_000],
+            partial(model.sample, length=20_000),
+        ),
+        "the same with `--no-attention`": (
+            sampled,
+            ["sample", "--length", 100_000, "--no-attention"],
+            partial(model.sample, length=20_000, attention=False),
+        ),
+        "`-n 100`, characters": (
+            sampled,
+            ["sample", "-n", 100, "--length", 2000],
+            lambda: "".join(model.samples(n=100)),
+        ),
+        "`score --file`, lines": (
+            scored,
+            ["score", "--file", file],
+            lambda: list(model.scores(lines[-4000:])),
+        ),
+    }
+    rows = []
+    for label, (baseline, arguments, call) in jobs.items():
+        run = textgen(*arguments, "-m", path)
+        rates = (
+            (len(lines) if arguments[0] == "score" else len(run.out)) / run.seconds,
+            best_rate(call),
+        )
+        rows.append(
+            [
+                label,
+                f"{baseline:,.0f}",
+                *(f"{r:,.0f} ({r / baseline:.1f}x)" for r in rates),
+                f"{run.megabytes:.0f}",
+            ]
+        )
+    return table(["a second", "baseline", "whole command", "Python API", "peak MB"], rows)
+
+
+def latency(bench):
+    torch = quickest(partial(measure, sys.executable, "-c", "import torch")).seconds
+    text = (bench.data / "tinyshakespeare.txt").read_text()[-2000:]
+    report = bench.work / "report.html"
+    commands = {
+        "`sample`": ["sample"],
+        "`score`, one sentence": ["score", SENTENCE],
+        "`suggest`": ["suggest", "I have never "],
+        "`score`, 2,000 characters": ["score", "--", text],
+        "`inspect --html`, 2,000 characters": ["inspect", "--html", report, "--", text],
+    }
+    rows = []
+    for label, (command, *arguments) in commands.items():
+        runs = [
+            partial(textgen, command, "-m", bench.model(n), *arguments)
+            for n in ("shakespeare", "base")
+        ]
+        rows.append(
+            [label, *(f"{s:.2f} s ({s / torch:.2f})" for s in (quickest(r).seconds for r in runs))]
+        )
+    size = len(render_report(api.load(bench.model("base")), text).encode()) / 1e6
+    return (
+        f"In brackets is the share of `import torch`, which takes {torch:.2f} s. "
+        f"The base's report has {size:.1f} MB.\n\n"
+    ) + table(["whole command", "Tiny Shakespeare", "five-minute base"], rows)
+
+
+def options(bench):
+    choices = {
+        "`--top-k 40`": {"top_k": 40},
+        "`--top-p 0.9`": {"top_p": 0.9},
+        "`--min-p 0.05`": {"min_p": 0.05},
+        "`--repetition-penalty 1.2`": {"repetition_penalty": 1.2},
+        "`--stop`": {"stop": "never written"},
+        "`--sentences`": {"sentences": 10_000},
+        "`--avoid`, 1 MB": {"avoid": bench.data / "tinyshakespeare.txt"},
+        "`--beam 5`": {"beam": 5, "length": 500},
+    }
+    columns = []
+    for name in ("shakespeare", "base"):
+        sample = partial(api.load(bench.model(name)).sample, length=20_000)
+        plain = best_rate(sample, 2)
+        shares = [
+            best_rate(partial(sample, **keywords), 1) / plain for keywords in choices.values()
+        ]
+        columns.append(
+            [f"{plain:,.0f} characters a second", *(f"{share:.2f}x" for share in shares)]
+        )
+    return table(
+        ["option", "Tiny Shakespeare", "five-minute base"],
+        zip(["none", *choices], *columns, strict=True),
+    )
