@@ -7,3 +7,8 @@ class TextgenError(Exception):
 
 class UsageError(TextgenError, ValueError):
     """An argument has a value that can never work (exit status 2)."""
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # On a CPU and on MPS, torch raises a plain RuntimeError.
+    return isinstance(error, MemoryError) or "memory" in str(error).lower()

@@ -129,6 +129,8 @@ def test_users_text_stays_text(model, cli, command):
         (["score"], 2, "--file"),
         (["inspect", "x" * 2001, "--html", "r.html"], 2, "2,000"),
         (["inspect", "--html", "corpus.txt"], 1, "--force"),
+        (["inspect", "--html", "models/play.safetensors", "--force"], 2, "--html"),
+        (["train", ".", "--out", "corpus.txt", "--force"], 2, "reads"),
         (["inspect", "--html", "no/r.html"], 1, "no/r.html"),
     ],
 )
@@ -189,3 +191,13 @@ def test_a_terminal_gets_the_live_display_even_if_it_knows_only_ascii(corpus, sp
     assert b" left" in shown
     assert shown.isascii()
     os.close(ours)
+
+
+def test_models_of_text_and_of_items_score_the_same_thing(model, trained, cli):
+    records = cli("score", "Alia", "-m", model, "-m", trained("lines").path, "--json").records
+    assert [record["characters"] for record in records] == [4, 4]
+
+
+def test_a_prompt_can_be_piped(model, cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"The lamp\n")))
+    assert cli("sample", "-", "--json").records[0]["prompt"] == "The lamp"

@@ -58,3 +58,12 @@ def test_finetuning_reads_pairs_too(trained, pairs, tmp_path):
     history = model.saved.history
     assert history.valid_bits_per_char < history.base_valid_bits_per_char / 2
     assert model.sample("Nov 5, 1970").count("/") == 2
+
+
+def test_a_file_keeps_its_alignment_and_a_bad_line_is_named(trained, cli, tmp_path):
+    model, command = trained("pairs"), ("sample", "-m", trained("pairs").path, "--file", "a")
+    (tmp_path / "a").write_text("1 May 2001\t2001-05-01\n\n2 May 2001\n\n")
+    expected = [model.sample("1 May 2001"), "", model.sample("2 May 2001")]
+    assert cli(*command).out.splitlines() == expected
+    (tmp_path / "a").write_text("1 May 2001\n" + "x" * 600)
+    assert "Line 2 of a" in cli(*command).err

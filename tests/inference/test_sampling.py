@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 from collections import Counter
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textgen
+from textgen.corpus.reader import ReadOptions, read_lines
 from textgen.inference.draft import Draft, Ending
 from textgen.inference.filters import Filters
+from textgen.observer import Observer
 from textgen.tokenizer.words import CONTROL, WORD
 
 
@@ -118,6 +121,7 @@ def test_noise_is_still_valid_text_with_no_control_characters(untrained):
         ("up to THE END of it", Ending(length=99, stop=("zz", "THE END")), "up to "),
         ("A first sentence. A second one", Ending(length=24), "A first sentence."),
         ("no full stop anywhere", Ending(length=15), "no full stop"),
+        ("a " * 160 + "z\nnext", Ending(length=999, sentences=1), "a " * 160 + "z"),
         ("unbroken", Ending(length=3), "unb"),
     ],
 )
@@ -174,3 +178,18 @@ def test_a_suggestions_probability_is_that_of_the_word_and_its_end(untrained):
 def test_suggest_completes_a_begun_word(trained):
     assert trained("ngram").suggest("It is the Inspec")[0].text == "Inspector"
     assert "the" in [suggestion.text for suggestion in trained("lstm").suggest("It is in ")]
+    assert trained("ngram").suggest("I don'")[0].text == "don't"
+
+
+def test_avoid_reads_a_play_as_the_model_did(corpora):
+    names, play = (corpora / "names.txt").read_text("utf-8").split(), Path("play.txt")
+    play.write_text("".join(f"TIBBY: {name}!\nEZRA: Who?\n" for name in names), "utf-8")
+    model = textgen.train(play, speaker="Tibby", arch="ngram")
+    known = set(read_lines(play, ReadOptions(speaker="Tibby"), Observer()))
+    assert known & set(model.samples(n=100, temp=0.5, seed=0))
+    assert not known & set(model.samples(n=100, temp=0.5, seed=0, avoid=play))
+
+
+def test_a_used_model_can_go_to_another_process(trained):
+    text = trained("lstm").sample(seed=0)
+    assert pickle.loads(pickle.dumps(trained("lstm"))).sample(seed=0) == text

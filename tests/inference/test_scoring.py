@@ -81,3 +81,27 @@ def test_only_items_have_their_end_scored_by_default(trained):
 )
 def test_a_probability_too_small_for_a_float_is_shown(log10, shown):
     assert probability(log10 * math.log(10)) == shown
+
+
+@pytest.mark.parametrize(
+    ("context", "text", "joined"),
+    [
+        ("He said,", '"No."', 'He said, "No."'),
+        ('He said, "', "No", 'He said, "No'),
+        ("I don'", "t", "I don't"),
+        ("a well-", "lit", "a well-lit"),
+        ("می\u200c", "کند", "می\u200cکند"),
+        ("三國", "演義", "三國演義"),
+        ("the lamp", ", sir", "the lamp, sir"),
+    ],
+)
+def test_context_and_text_are_joined_as_a_reader_would(trained, context, text, joined):
+    score = trained("gru").score
+    expected = score(joined).log_prob - score(joined.removesuffix(text)).log_prob
+    assert score(text, context=context).log_prob == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_name_is_continued_without_a_space(trained):
+    score = trained("lines").score
+    expected = score("Alariel").log_prob - score("Al", end=False).log_prob
+    assert score("ariel", context="Al").log_prob == pytest.approx(expected, abs=1e-3)

@@ -50,3 +50,5 @@ def test_text_that_is_already_cut_into_words_has_a_token_for_each():
     line = " mr. <unk> does n't own N u.s. shares \n"
     tokenizer = learn_tokenizer(line * 50 + " ".join(f"w{i}" for i in range(99)), "word", None, 500)
     assert len(tokenizer.encode(line)) == len(line.split()) + 1
+    assert len(tokenizer.encode(tokenizer.as_line_start("mr. N"))) == 2
+    assert tokenizer.pieces[tokenizer.newline] == b" \n"

@@ -18,6 +18,12 @@ def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
     assert base.path.read_bytes() == before
 
 
+def test_finetuning_starts_from_exactly_the_base(corpus):
+    base = textgen.train(corpus, epochs=2, hidden=32, seed=0)
+    history = textgen.finetune(corpus, base, seed=0).saved.history
+    assert history.curve[0].valid == pytest.approx(base.saved.history.best.valid, rel=1e-3)
+
+
 def test_a_new_script_gets_tokens_and_is_learned(trained, tmp_path):
     (tmp_path / "a").write_text(
         "".join(f"Мама мыла раму {n} раз 😀\n" for n in range(150)), "utf-8"

@@ -159,7 +159,20 @@ def test_training_works_without_bf16(corpus, spawn):
 def test_vectors_seed_the_embedding(corpus, cli):
     rows = ["3 4", "you 1 0 0 1", "the -1 1 0 0", "keeper 1 0.1 0 1"]
     Path("v.vec").write_text("\n".join(rows))
-    flags = "train", corpus, "--unit", "word", "--vectors", "v.vec", "--steps", 1, "--hidden", 16
+    flags = (
+        "train",
+        corpus,
+        "--unit",
+        "word",
+        "--vectors",
+        "v.vec",
+        "--epochs",
+        3,
+        "--lr",
+        1e-4,
+        "--hidden",
+        16,
+    )
     assert "covers" in cli(*flags).err
     assert cli("inspect", "--near", "you", "--json").records[0]["text"].strip().lower() == "keeper"
     Path("v.vec").write_text("\n".join([*rows, "sea 1 0 oops 1"]))

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from textgen.choices import DeviceName
+from textgen.choices import DeviceName, check_choice
 from textgen.errors import UsageError
 from textgen.inference.neural import Network
 from textgen.model.saved import SavedModel
@@ -25,6 +25,7 @@ def look_ahead(model: SavedModel, texts: Iterator[str]) -> tuple[bool, Iterator[
 
 def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Network | None:
     """The torch network, or None where NumPy finishes first."""
+    check_choice("device", device, DeviceName)
     needs_torch = device in ("cuda", "mps")
     if model.settings.arch == "ngram":
         if needs_torch:

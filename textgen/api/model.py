@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack
@@ -11,8 +12,8 @@ import numpy as np
 from textgen.api.backends import choose_network, look_ahead
 from textgen.choices import DeviceName
 from textgen.corpus.normalize import normalize_typed
-from textgen.corpus.options import ReadOptions
-from textgen.errors import UsageError
+from textgen.corpus.options import ReadOptions, Source
+from textgen.errors import TextgenError, UsageError
 from textgen.inference import options as defaults
 from textgen.inference.avoid import Avoided
 from textgen.inference.beam import beam_search
@@ -43,6 +44,9 @@ class Model:
     @classmethod
     def open(cls, path: Path) -> "Model":
         return cls(path, load_model(path))
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Path, SavedModel]]:
+        return Model, (self.path, self.saved)  # without the caches, which cannot be pickled
 
     def __repr__(self) -> str:
         return f"<Model {self.path.name}: {self.saved.settings}>"
@@ -98,9 +102,7 @@ class Model:
         )
         avoided = None
         if options.avoid is not None:
-            from textgen.corpus.reader import read_lines  # slow to import
-
-            avoided = Avoided(read_lines(options.avoid, ReadOptions(), observer or Observer()))
+            avoided = self._avoided(options.avoid, observer or Observer())
         random = np.random.default_rng(options.seed)
         return Sampler(writer, filters, ending, avoided, random).sample(prompts, count)
 
@@ -119,16 +121,31 @@ class Model:
         options = ScoreOptions(**keywords)
         if options.by is not None:
             raise UsageError("--by breaks down single texts; leave out --whole.")
-        scorer, blocks = self._scorer(options, [blocks] if isinstance(blocks, str) else blocks)
+        scorer, blocks = self._scorer(options, blocks)
         return scorer.score_whole(blocks, normalize_typed(options.context))
 
     def suggest(
         self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
     ) -> list[Suggestion]:
         """The likeliest next whole words, or completions of a word that has been begun."""
+        if self.saved.settings.mode == "pairs":
+            raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
         return suggest(self._writer(self._predictor(attention, device)), normalize_typed(text), n)
+
+    def _avoided(self, source: Source, observer: Observer) -> Avoided:
+        from textgen.corpus.reader import read_lines  # slow to import
+
+        history = self.saved.history
+        if self.saved.settings.mode == "pairs":
+            raise UsageError("--avoid is for models that write freely, and this one converts.")
+        # If it is the file that the model learned from, it has to be read in the same way.
+        if source != "-" and (history.speaker or history.column):
+            with suppress(TextgenError):
+                as_trained = ReadOptions(speaker=history.speaker, column=history.column)
+                return Avoided(read_lines(source, as_trained, observer))
+        return Avoided(read_lines(source, ReadOptions(), observer))
 
     def _ending(self, options: SampleOptions) -> Ending:
         stop = (options.stop,) if isinstance(options.stop, str) else options.stop
@@ -149,6 +166,7 @@ class Model:
     def _scorer(self, options: ScoreOptions, texts: Iterable[str]) -> tuple[Scorer, Iterable[str]]:
         """A scorer that suits the size of the job, and the texts, normalised."""
         mode = self.saved.settings.mode
+        texts = [texts] if isinstance(texts, str) else texts
         is_long, texts = look_ahead(self.saved, map(normalize_typed, texts))
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end

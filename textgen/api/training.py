@@ -10,6 +10,7 @@ from typing import Any, TypedDict, Unpack
 from textgen.api.model import Model
 from textgen.choices import Arch, DeviceName, Unit
 from textgen.corpus.options import ReadOptions, Source
+from textgen.errors import UsageError
 from textgen.model.store import ModelName, find_model
 from textgen.training import runs
 from textgen.training.events import TrainingObserver
@@ -95,6 +96,8 @@ def _request(sources: Sources, keywords: dict[str, Any], allowed: Any) -> Reques
     }
     if "time" in given:
         given["time"] = parse_duration(given["time"])
+    if given.get("out", "").endswith(("/", os.sep)) or given.get("out") == "-":
+        raise UsageError("--out takes the name of a file, such as models/mine.safetensors.")
     several = [sources] if isinstance(sources, str | os.PathLike) else sources
     reading = {f.name: given.pop(f.name) for f in fields(ReadOptions) if f.name in given}
     return Request(

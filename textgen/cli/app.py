@@ -9,7 +9,7 @@ import typer
 
 import textgen
 from textgen.cli import console, inspect, sample, score, speakers, train
-from textgen.errors import TextgenError, UsageError
+from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
 app = typer.Typer(
     name="textgen",
@@ -51,8 +51,10 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except typer.TyperException as error:
         return _fail(f"{error.format_message()} See --help.", error.exit_code)
-    except MemoryError:
-        return _fail("Out of memory; use less text or a smaller model.", 1)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        return _fail("Out of memory; use less text, a smaller model or --device cpu.", 1)
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except OSError as error:

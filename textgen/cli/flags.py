@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from textgen.choices import DeviceName
+from textgen.observer import Observer
 
 
 def flag(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -42,3 +43,13 @@ Encoding = Annotated[str | None, advanced("The encoding, if it is misjudged.", m
 Raw = Annotated[
     bool, advanced("Keep Gutenberg headers, line wrapping and a table's layout.", "--raw")
 ]
+
+
+def typed_or_piped(text: str) -> str:
+    """The argument itself, or for "-" what comes on standard input."""
+    if text != "-":
+        return text
+    from textgen.corpus.reader import ReadOptions, read_documents
+
+    documents = read_documents(["-"], ReadOptions(raw=True), Observer())
+    return "".join(block for document in documents for block in document.blocks).removesuffix("\n")

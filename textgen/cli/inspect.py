@@ -33,7 +33,7 @@ def inspect(
         )
     opened = textgen.load(model, observer=console.Remarks())
     if html is not None:
-        _write_report(opened, text, Path(html), force, as_json)
+        _write_report(opened, text and flags.typed_or_piped(text), Path(html), force, as_json)
     if near is not None:
         _show_neighbours(opened, near, as_json)
     elif html is None:
@@ -46,6 +46,8 @@ def _write_report(
     from textgen.model.archive import write_atomically
     from textgen.report.page import is_report, render_report
 
+    if path == Path("-") or path.is_dir() or (path.exists() and path.samefile(model.path)):
+        raise UsageError("--html takes the name of a new file, such as report.html.")
     if path.exists() and not force and not is_report(path):
         raise TextgenError(f"{path} exists and is no report; choose another name, or add --force.")
     write_atomically(path, render_report(model, text).encode())

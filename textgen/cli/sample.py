@@ -1,8 +1,9 @@
 """`textgen sample` and `textgen suggest`."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import textgen
@@ -10,6 +11,7 @@ from textgen.cli import console, flags
 from textgen.cli.flags import advanced, argument, flag
 from textgen.errors import UsageError
 from textgen.inference.options import LENGTH, TEMPERATURE, SampleOptions
+from textgen.observer import Observer
 
 if TYPE_CHECKING:
     from textgen.inference.sampling import Chunk
@@ -86,17 +88,41 @@ def sample(
         raise UsageError("--file holds the prompts; leave out the other one.")
     with console.Remarks() as remarks:
         voice = textgen.load(model, observer=remarks)
-        prompts: Iterable[str] = [prompt]
-        if file is not None:
-            from textgen.corpus.reader import ReadOptions, read_lines
-
-            prompts = read_lines(file, ReadOptions(raw=True), remarks)
-        chunks = voice.write(prompts, count, options, remarks)
+        if file is None:
+            chunks = voice.write([flags.typed_or_piped(prompt)], count, options, remarks)
+        else:
+            chunks = _write_for_lines(voice, file, count, options, remarks)
         if as_json:
             for whole in whole_samples(chunks):
                 console.write_json({"prompt": whole.prompt, "text": whole.text})
         else:
             _stream(voice, chunks)
+
+
+def _write_for_lines(
+    model: "textgen.Model", file: str, count: int, options: SampleOptions, observer: Observer
+) -> "Iterator[Chunk]":
+    """A blank line gets a blank answer, so that the output can be laid beside the file."""
+    from textgen.api.model import whole_samples
+    from textgen.corpus.blocks import split_lines
+    from textgen.corpus.reader import ReadOptions, read_documents
+    from textgen.inference.prompt import check_input
+    from textgen.inference.sampling import Chunk
+
+    documents = read_documents([file], ReadOptions(raw=True), observer)
+    lines = [line for document in documents for line in split_lines(document.blocks)]
+    while not lines[-1].strip():
+        lines.pop()
+    if model.saved.settings.mode == "pairs":
+        lines = [line.partition("\t")[0] for line in lines]
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                check_input(line, f"Line {number} of {file}")
+    if blank := [number for number, line in enumerate(lines, 1) if not line.strip()]:
+        observer.remark(f"Empty lines get empty answers: {len(blank):,}, from line {blank[0]:,}.")
+    samples = whole_samples(model.write(filter(str.strip, lines), count, options, observer))
+    for line in lines:
+        yield from islice(samples, count) if line.strip() else [Chunk("", "", True)] * count
 
 
 def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]") -> None:
@@ -127,7 +153,9 @@ def suggest(
     Example: textgen suggest "I have never "
     """
     voice = textgen.load(model, observer=console.Remarks())
-    suggestions = voice.suggest(text, count, attention=not no_attention, device=device)
+    suggestions = voice.suggest(
+        flags.typed_or_piped(text), count, attention=not no_attention, device=device
+    )
     if as_json:
         for suggestion in suggestions:
             console.write_json(asdict(suggestion))

@@ -28,7 +28,9 @@ def score(
     file: Annotated[str | None, flag("Score each line of this.", metavar="FILE")] = None,
     whole: Annotated[bool, flag("Score --file as one text.", "--whole")] = False,
     by: Annotated[Breakdown | None, flag("Show each word's or token's surprisal.")] = None,
-    context: Annotated[str, flag("Read this first, without scoring it.", metavar="TEXT")] = "",
+    context: Annotated[
+        str, flag("Read this first, unscored. A space is added between two words.", metavar="TEXT")
+    ] = "",
     as_json: flags.Json = False,
     end: Annotated[
         bool | None,
@@ -52,16 +54,19 @@ def score(
         texts, file = None, "-"
     if bool(texts) == (file is not None):
         raise UsageError('Give either some text to score, such as "A sentence.", or --file FILE.')
-    if whole and file is None:
-        raise UsageError("--whole scores a file as one text; add --file FILE.")
+    if file is None and (whole or raw or speaker or column or speaker_column or encoding):
+        raise UsageError("--whole, --speaker and the flags on how to read a file need --file FILE.")
     keywords = ScoreKeywords(
         context=context, by=by, end=end, attention=not no_attention, device=device
     )
     with console.Remarks() as remarks:
         models = [textgen.load(name, observer=remarks) for name in model or []]
         models = models or [textgen.load(observer=remarks)]
+        if end is None and len({opened.saved.settings.mode == "text" for opened in models}) > 1:
+            keywords["end"] = False  # or only some of the models would pay for the end
         if file is None:
-            rows: Iterable[Row] = list(_rows(models, texts or [], keywords))
+            typed = map(flags.typed_or_piped, texts or [])
+            rows: Iterable[Row] = list(_rows(models, typed, keywords))
         else:
             reading = ReadOptions(
                 pairs=models[0].saved.settings.mode == "pairs" and not context,

@@ -10,6 +10,7 @@ from textgen.tokenizer.words import SENTENCE_END, WRITTEN_WORD
 
 # A sample that reaches its length is cut back to a sentence or word within this many characters.
 _LAST_STRETCH = 200
+_RUN_ON = 300  # characters
 _LINE_END = re.compile(r"\S(?=\n\n)")
 
 
@@ -85,7 +86,10 @@ class Draft:
             self._last_sentence_end = match.end() - len(before)
             if self._sentences == self.ending.sentences:
                 return [self._last_sentence_end]
-        return []
+        # Verse and lists may have no full stops, so a sentence that runs on ends with its line.
+        if (end := self.text.find("\n", max(known, self._last_sentence_end + _RUN_ON))) >= 0:
+            self._sentences, self._last_sentence_end = self._sentences + 1, end
+        return [end] if self._sentences == self.ending.sentences else []
 
     def _natural_end(self, room: int) -> int:
         earliest = max(1, room - _LAST_STRETCH)

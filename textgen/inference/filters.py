@@ -29,8 +29,8 @@ class Filters:
     def __post_init__(self) -> None:
         if not 0 <= self.temp < math.inf:
             raise UsageError(f"--temp must be 0 or more, not {self.temp}; try 0.8.")
-        if not 1 <= self.repetition_penalty < math.inf:
-            raise UsageError("--repetition-penalty must be 1 (none) or more; try 1.2.")
+        if not 1 <= self.repetition_penalty <= 1000:
+            raise UsageError("--repetition-penalty must be from 1 (none) to 1000; try 1.2.")
         if self.top_k is not None and self.top_k < 1:
             raise UsageError("--top-k must be 1 or more; try 40.")
         if self.top_p is not None and not 0 < self.top_p <= 1:

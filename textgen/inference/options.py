@@ -37,7 +37,6 @@ class SampleOptions:
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
-        check_choice("device", self.device, DeviceName)
         if self.beam is None:
             return
         if not 1 <= self.beam <= MAX_BEAM:
@@ -76,7 +75,6 @@ class ScoreOptions:
 
     def __post_init__(self) -> None:
         check_choice("by", self.by or "word", Breakdown)
-        check_choice("device", self.device, DeviceName)
 
 
 class ScoreKeywords(TypedDict, total=False):

@@ -46,12 +46,15 @@ def encode_input(tokenizer: Tokenizer, text: str) -> Tokens:
     """What a pairs model's encoder reads."""
     if not text.strip():
         raise UsageError("This model converts an input to an output, and the input is empty.")
+    check_input(text, f"The input '{text[:20]}...'")
+    return tokenizer.encode(text.strip() + "\n")
+
+
+def check_input(text: str, name: str) -> None:
     if len(text) > MAX_PAIR_CHARACTERS:
         raise TextgenError(
-            f"The input '{text[:20]}...' has {len(text):,} characters; "
-            f"a pairs model takes at most {MAX_PAIR_CHARACTERS}."
+            f"{name} has {len(text):,} characters; pairs may have at most {MAX_PAIR_CHARACTERS}."
         )
-    return tokenizer.encode(text.strip() + "\n")
 
 
 def read_line_start(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Streams, int]:

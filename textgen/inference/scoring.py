@@ -16,7 +16,7 @@ from textgen.inference.scores import NOTHING, Score, by_token, by_word
 from textgen.model.saved import SavedModel
 from textgen.model.settings import Mode
 from textgen.tokenizer.codec import Tokenizer, Tokens
-from textgen.tokenizer.words import UNSPACED, WORD
+from textgen.tokenizer.words import needs_space
 
 _TEXTS_AT_ONCE = 2048  # sorted by length, so that a batch has little padding
 _BATCH_ROWS = 128
@@ -68,8 +68,8 @@ class Scorer:
         """What is encoded along with `text` but not scored."""
         if not context:
             return self.tokenizer.as_line_start(text).removesuffix(text)
-        is_new_word = WORD.match(text[0]) and not UNSPACED.search(context[-1] + text[0])
-        return tail + " " if is_new_word and not context[-1].isspace() else tail
+        is_spelled = self.mode == "lines" and self.tokenizer.unit == "char"
+        return tail + " " * (not is_spelled and needs_space(context, text))
 
     def _score_pairs(self, texts: list[str], context: str) -> list[Score]:
         pairs = [(context, "", text) if context else text.partition("\t") for text in texts]

@@ -24,10 +24,8 @@ class Suggestion:
 
 def suggest(writer: Writer, text: str, count: int) -> list[Suggestion]:
     """Next words, or completions of the last one if the model thinks it unfinished."""
-    last = [*WORD.finditer(text, max(0, len(text) - _LONGEST_WORD))][-1:]
-    begun = last[0].group() if last and last[0].end() == len(text) else ""
-    if UNSPACED.match(begun):
-        begun = ""
+    # Whatever one more letter would belong to, such as "don'", has been begun.
+    begun = WORD.findall(text[-_LONGEST_WORD:] + "a")[-1][:-1]
     searches = [_search(writer, writer.start(text), begun, count)]
     if text[-1:].strip():
         searches.append(_search(writer, writer.start(text, then=" "), "", count))

@@ -27,6 +27,7 @@ class History:
     characters: int
     base: str | None = None
     speaker: str | None = None
+    column: str | None = None
     device: str = "cpu"
     steps: int = 0
     seconds: float = 0.0

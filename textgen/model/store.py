@@ -49,7 +49,10 @@ def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = Fa
 
 
 def _can_be_base(path: Path) -> bool:
-    model = load_model(path)
+    try:
+        model = load_model(path)
+    except TextgenError:
+        return False
     return model.history.base is None and model.settings.arch != "ngram"
 
 
@@ -69,6 +72,8 @@ def claim_path(name: str, out: Path | None, force: bool) -> Iterator[Path]:
                 return
     if not is_ours:
         raise TextgenError(f"Another run is writing {out}; wait for it or choose another --out.")
+    if resume_path(path).exists():
+        raise TextgenError(f"{out} is a run that was stopped; go on with --resume, or add --force.")
     raise TextgenError(f"{out} exists; choose another --out, or add --force to replace it.")
 
 

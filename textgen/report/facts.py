@@ -1,6 +1,5 @@
 """What a model is, and a verdict on how its training went."""
 
-import shlex
 from dataclasses import asdict
 from typing import Any
 
@@ -68,10 +67,9 @@ def _judge(model: Model) -> tuple[str, str]:
         return "converged", "Counting is exact. A network usually does better: leave out --arch."
     verdict = verdict_on(history)
     if not history.finished:
-        name = shlex.quote(model.path.name)
         return (
             verdict,
-            f"The run has not ended; if it stopped, use `textgen train --resume {name}`.",
+            "The run has not ended; if it was stopped, give its path to --resume.",
         )
     minutes = max(1, round(4 * history.seconds / 60))
     advice = {

@@ -28,7 +28,7 @@ def nearest_tokens(
     # Within a sentence, a word's token has the space before it.
     tokens = min(tokenizer.encode(" " + word), tokenizer.encode(word), key=len)
     if len(tokens) > 1:
-        parts = ", ".join(f"'{tokenizer.decode([token])}'" for token in tokens)
+        parts = ", ".join(f"'{tokenizer.shown(token)}'" for token in tokens)
         observer.remark(
             f"'{word}' is not a single token but {parts}; these are near their average."
         )

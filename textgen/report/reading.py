@@ -43,7 +43,7 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
     for token in tokens:
         chosen.append(float(log_probs[token]))
         likeliest = best_indices(log_probs, _GUESSES)
-        guesses.append([Part(_shown(tokenizer.pieces[t]), float(log_probs[t])) for t in likeliest])
+        guesses.append([Part(tokenizer.shown(t), float(log_probs[t])) for t in likeliest])
         log_probs = streams.predict(token[None])[0]
     gates = [
         {name: np.concatenate([step[name] for step in steps[1:]]) for name in steps[0]}
@@ -60,7 +60,3 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
 def _texts(tokenizer: Tokenizer, tokens: Tokens) -> list[str]:
     pieces = [tokenizer.pieces[token] for token in tokens]
     return [part.text for part in by_token(pieces, [0.0] * len(pieces))]
-
-
-def _shown(piece: bytes) -> str:
-    return piece.decode(errors="backslashreplace")

@@ -82,6 +82,10 @@ class Tokenizer:
     def decode(self, tokens: Iterable[int]) -> str:
         return b"".join(self.pieces[token] for token in tokens).decode(errors="replace")
 
+    def shown(self, token: int) -> str:
+        """One token's text, with a lone byte spelled out."""
+        return self.pieces[token].decode(errors="backslashreplace")
+
     @cached_property
     def _processor(self) -> sentencepiece.SentencePieceProcessor:
         return sentencepiece.SentencePieceProcessor(model_proto=self.subwords)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 
 import sentencepiece
 
@@ -22,12 +23,18 @@ def learn_tokenizer(
 ) -> Tokenizer:
     """A tokenizer of at most `size` tokens, or else of the alphabet and `merges` more."""
     room = None if size is None else size - BYTES
+    is_padded = sample.count(" \n ") > 0.9 * sample.count("\n") > 0
+    tokenizer = Tokenizer(unit=unit, padded_lines=is_padded)
     if unit == "word":
-        return _learn_words(sample, room, merges, min_word_count)
+        common = _learn_words(sample, min_word_count)[: merges if room is None else room]
+        characters = "".join(word for word in common if len(word) == 1)
+        return replace(
+            tokenizer, words=tuple(w for w in common if len(w) > 1), characters=characters
+        )
     alphabet = common_characters(sample)
     if unit == "subword" and (subwords := _learn_subwords(sample, alphabet, room, merges)):
-        return Tokenizer(unit=unit, subwords=subwords)
-    return Tokenizer(unit=unit, characters="".join([c for c in alphabet if c > "\x7f"][:room]))
+        return replace(tokenizer, subwords=subwords)
+    return replace(tokenizer, characters="".join([c for c in alphabet if c > "\x7f"][:room]))
 
 
 def common_characters(sample: str, min_count: int = MIN_COUNT) -> list[str]:
@@ -72,7 +79,8 @@ def _learn_subwords(sample: str, alphabet: list[str], room: int | None, merges: 
     return model.getvalue()
 
 
-def _learn_words(sample: str, room: int | None, most: int, min_count: int) -> Tokenizer:
+def _learn_words(sample: str, min_count: int) -> list[str]:
+    """The words and characters worth a token, commonest first."""
     runs = Counter(SPACED_RUN.findall(sample))
     words: Counter[str] = Counter()
     for run, count in runs.items():
@@ -84,14 +92,8 @@ def _learn_words(sample: str, room: int | None, most: int, min_count: int) -> To
     counts = runs if is_cut and 0.9 < len(words) / len(runs) < 1.1 else words
     # Characters compete for places too: unknown words are spelled with them.
     counts.update({char: n for char, n in Counter(sample).items() if char not in counts})
-    common = [
+    return [
         word
         for word, count in counts.most_common()
         if count >= (min_count if len(word) > 1 else MIN_COUNT) and len(word.encode()) > 1
-    ][: most if room is None else room]
-    return Tokenizer(
-        unit="word",
-        words=tuple(word for word in common if len(word) > 1),
-        characters="".join(word for word in common if len(word) == 1),
-        padded_lines=" \n" in common and runs[" \n"] > 20 * runs["\n"],
-    )
+    ]

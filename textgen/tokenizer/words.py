@@ -28,3 +28,13 @@ _NOT_A_TITLE = r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-HJ-Z])"
 SENTENCE_END = re.compile(
     rf"(?:{_NOT_A_TITLE}\.|[!?…؟۔।]){_CLOSERS}(?=\s)|[。！？]{_CLOSERS}(?=[^”’」』。！？])"
 )
+_ENDS_WORD = re.compile(r"""(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff.,;:!?…،؛؟)\]”»]|\S["'’])\Z""")
+_BEGINS_WORD = re.compile(r"""[^\W_]|[(\[“‘«]|"\w""")
+
+
+def needs_space(before: str, after: str) -> bool:
+    """Whether a reader would take the two as separate words that have lost the space between."""
+    is_apostrophe = before[-1] in "'’" and before[-2:-1].isalpha()
+    if is_apostrophe or UNSPACED.search(before[-1] + after[0]):
+        return False
+    return bool(_ENDS_WORD.search(before[-2:]) and _BEGINS_WORD.match(after))

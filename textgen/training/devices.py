@@ -9,7 +9,7 @@ import psutil
 import torch
 
 from textgen.choices import DeviceName
-from textgen.errors import TextgenError
+from textgen.errors import TextgenError, is_out_of_memory
 from textgen.model.settings import Settings
 from textgen.training.plan import REFERENCE_FLOPS, Machine, Plan
 
@@ -81,8 +81,7 @@ def explain_out_of_memory() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        # On a CPU and on MPS, torch raises a plain RuntimeError.
-        if isinstance(error, RuntimeError) and "memory" not in str(error).lower():
+        if not is_out_of_memory(error):
             raise
         raise _too_large("ran out of memory") from error
 

@@ -44,6 +44,9 @@ class Optimizer:
         with torch.no_grad():
             norm = torch.nn.utils.get_total_norm(gradients.values())
             divisor = scale.maximum(norm / _MAX_GRADIENT_NORM)  # undoes the scale, and clips
+            is_fused = divisor.device.type != "mps"  # its kernel ignored grad_scale in torch 2.11
+            if not is_fused:
+                torch._foreach_div_(list(gradients.values()), divisor)
             overflowed = None
             if self._scales_loss:  # in fp16 an overflow is routine: skip the step and scale down
                 overflowed = (~norm.isfinite()).float()
@@ -57,7 +60,7 @@ class Optimizer:
                     [],
                     [self.state[f"count.{name}"] for name in names],
                     fused=True,
-                    grad_scale=divisor,
+                    grad_scale=divisor if is_fused else None,
                     found_inf=overflowed,
                     amsgrad=False,
                     beta1=_BETAS[0],

@@ -1,6 +1,5 @@
 """What the user can say about a training run."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -54,8 +53,8 @@ class TrainOptions:
         check_choice("device", self.device, DeviceName)
         check_seed(self.seed)
         for name in ("time", "epochs", "steps", "lr", "batch", "bptt"):
-            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
-                raise UsageError(f"--{name} must be more than 0, not {value}.")
+            if (value := getattr(self, name)) is not None and not 1e-9 < value < 1e12:
+                raise UsageError(f"--{name} must be more than 0 and less than 1e12, not {value}.")
         for name in ("hidden", "layers", "vocab", "order"):
             if (value := getattr(self, name)) is not None:
                 check_size(name, value)

@@ -17,6 +17,8 @@ REFERENCE_FLOPS = 90e9
 _START_UP_SECONDS = 2.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
+_SPELLED_VOCAB = 450
+_PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _FINETUNE_EPOCHS = 5
 _FINETUNE_SECONDS = 20
@@ -110,6 +112,7 @@ def plan_finetuning(
     is_new = work.new_share > 0.2
     epochs = _MAX_DEFAULT_EPOCHS if is_new else _FINETUNE_EPOCHS
     plan = _schedule(options, settings, work, machine, seed, seconds, epochs)
+    plan = replace(plan, tied=False)  # tying would discard the base's embedding
     if is_new:
         return plan
     return replace(
@@ -128,16 +131,20 @@ def _choose_settings(
     affordable = 128 * (flops / 2e12) ** 0.25
     supported = 128 * (work.tokens / 10_000) ** 0.25
     width = min(affordable, supported, 1536)
-    layers = options.layers or (2 if work.mode == "pairs" or width > 400 else 1)
+    is_spelled = work.vocab < _SPELLED_VOCAB
+    layers = options.layers or (2 if width > (200 if work.mode == "pairs" else 500) else 1)
+    # Given enough time, a wide state projected to narrow tokens beats equal widths of equal cost.
+    is_projected = not is_spelled and (options.hidden or width) > _PROJECTED_WIDTH
+    width *= (1.4 if is_projected else 1.1 if is_spelled else 1) / layers**0.5
     multiple = 128 if machine.is_gpu and width > 128 else 32
-    hidden = options.hidden or max(64, multiple * round(width / layers**0.5 / multiple))
-    output = hidden if hidden <= 256 else max(256, hidden // 3)
+    hidden = options.hidden or max(64, multiple * round(width / multiple))
+    output = hidden // 2 if is_projected else hidden
     return Settings(
         arch=options.arch,
         mode=work.mode,
         vocab=work.vocab,
         hidden=hidden,
-        embedding=48 if work.vocab < 400 else output,
+        embedding=48 if is_spelled else output,
         output=output,
         layers=layers,
     )
@@ -167,7 +174,7 @@ def _schedule(
 ) -> Plan:
     sampled = not machine.is_gpu
     rate = machine.flops / _token_flops(
-        settings, min(600, settings.vocab - 220) if sampled else settings.vocab
+        settings, min(600, settings.vocab - 200) if sampled else settings.vocab
     )
     tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
     is_default = not (options.time or options.epochs or options.steps)
@@ -201,7 +208,7 @@ def _schedule(
         lr=options.lr or 6e-3 * math.sqrt(128 / settings.hidden),
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if options.dropout is None else options.dropout,
-        tied=epochs > 2.5 and settings.embedding == settings.output,
+        tied=epochs > 2.5 and settings.embedding == settings.output and not options.vectors,
         sampled_softmax=sampled,
         evaluations=round(min(steps, max(min(expected, 8), min(epochs, 40), expected / 30))),
         watched_tokens=int(min(max(3000, tokens / 200), 20_000, forward_rate / 2)),

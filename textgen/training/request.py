@@ -43,7 +43,8 @@ class Request:
 
     def new_history(self, characters: int) -> History:
         names = [_base_name(source) for source in self.sources]
-        return History(sources=names, characters=characters, speaker=self.reading.speaker)
+        speaker, column = self.reading.speaker, self.reading.column
+        return History(sources=names, characters=characters, speaker=speaker, column=column)
 
 
 def _base_name(source: str) -> str:

@@ -11,7 +11,7 @@ from textgen.corpus.reader import source_name
 from textgen.corpus.split import Corpus, load_corpus
 from textgen.errors import TextgenError, UsageError
 from textgen.model.saved import SavedModel
-from textgen.model.store import ModelName, candidate_paths, claim_path, resume_path
+from textgen.model.store import SUFFIX, ModelName, candidate_paths, claim_path, resume_path
 from textgen.training.checkpoint import load_run
 from textgen.training.events import TrainingObserver
 from textgen.training.ngram_run import train_ngram
@@ -93,7 +93,7 @@ def _load(request: Request, observer: TrainingObserver) -> Corpus:
 @contextmanager
 def _site_for(request: Request, observer: TrainingObserver, started: float) -> Iterator[Site]:
     inputs = [*request.sources, request.valid, request.options.vectors]
-    if request.out and any(name and _is_same_file(request.out, Path(name)) for name in inputs):
+    if request.out and any(name and _is_read_from(request.out, Path(name)) for name in inputs):
         raise UsageError(f"--out names {request.out}, which this run reads; choose another.")
     with _claimed(source_name(request.sources[0]), request.out, request.force) as (team, path):
         if team.size > 1 and "-" in inputs:
@@ -106,6 +106,11 @@ def _claimed(name: str, out: Path | None, force: bool) -> Iterator[tuple[Team, P
     with join_team() as team, ExitStack() as stack:
         path = stack.enter_context(claim_path(name, out, force)) if team.leads else Path()
         yield team, team.leaders(path)
+
+
+def _is_read_from(out: Path, source: Path) -> bool:
+    is_inside = out.is_file() and source.resolve() in out.resolve().parents
+    return _is_same_file(out, source) or (is_inside and out.suffix != SUFFIX)
 
 
 def _is_same_file(first: Path, second: Path) -> bool:
