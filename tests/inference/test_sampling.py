@@ -54,6 +54,9 @@ def test_draws_follow_the_weights_across_blocks():
     log_probs = np.tile(np.log(probabilities + 1e-300), (10_000, 1)).astype("f")
     drawn = Filters().draw(log_probs, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(drawn) / 10_000, probabilities, atol=0.015)
+    random = np.random.default_rng(0)
+    singly = [Filters().draw(log_probs[:1], random)[0] for _ in range(10_000)]
+    np.testing.assert_allclose(np.bincount(singly) / 10_000, probabilities, atol=0.015)
 
 
 def test_sampled_frequencies_match_scored_probabilities(untrained):

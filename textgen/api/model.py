@@ -17,12 +17,13 @@ from textgen.errors import TextgenError, UsageError
 from textgen.inference import options as defaults
 from textgen.inference.avoid import Avoided
 from textgen.inference.beam import beam_search
+from textgen.inference.cores import WORKERS
 from textgen.inference.draft import Ending
 from textgen.inference.filters import Filters
 from textgen.inference.options import SampleKeywords, SampleOptions, ScoreKeywords, ScoreOptions
 from textgen.inference.predictor import Predictor
 from textgen.inference.predictors import predictor_for
-from textgen.inference.sampling import Chunk, Sampler
+from textgen.inference.sampling import Chunk, Sampler, whole_samples
 from textgen.inference.scores import Score
 from textgen.inference.scoring import Scorer
 from textgen.inference.spelling import Spelling
@@ -103,8 +104,8 @@ class Model:
         avoided = None
         if options.avoid is not None:
             avoided = self._avoided(options.avoid, observer or Observer())
-        random = np.random.default_rng(options.seed)
-        return Sampler(writer, filters, ending, avoided, random).sample(prompts, count)
+        random, workers = np.random.default_rng(options.seed), self._workers(writer.predictor)
+        return Sampler(writer, filters, ending, avoided, random, workers).sample(prompts, count)
 
     def score(self, text: str, **keywords: Unpack[ScoreKeywords]) -> Score:
         """How probable `text` is, from the start of a line or after `context`."""
@@ -170,7 +171,13 @@ class Model:
         is_long, texts = look_ahead(self.saved, map(normalize_typed, texts))
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end
-        return Scorer(predictor, self.saved.tokenizer, mode, end, options.by), texts
+        return Scorer(
+            predictor, self.saved.tokenizer, mode, end, options.by, self._workers(predictor)
+        ), texts
+
+    def _workers(self, predictor: Predictor) -> int:
+        """torch uses every core by itself."""
+        return WORKERS if any(predictor is p for p in self._numpy_predictors.values()) else 1
 
     def _writer(self, predictor: Predictor) -> Writer:
         return Writer(predictor, self.saved.tokenizer, self._spelling, self.saved.settings.mode)
@@ -190,13 +197,3 @@ class Model:
 def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
     """Open a path or a name in `models/`. The default is the newest there."""
     return Model.open(find_model(model, observer or Observer()))
-
-
-def whole_samples(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    """One chunk for each sample."""
-    texts = []
-    for chunk in chunks:
-        texts.append(chunk.text)
-        if chunk.is_last:
-            yield chunk._replace(text="".join(texts))
-            texts = []

@@ -67,7 +67,7 @@ def sample(
 
     Example: textgen sample "It is a truth" --sentences 3
     """
-    from textgen.api.model import whole_samples
+    from textgen.inference.sampling import whole_samples
 
     options = SampleOptions(
         temp=temp,
@@ -103,11 +103,10 @@ def _write_for_lines(
     model: "textgen.Model", file: str, count: int, options: SampleOptions, observer: Observer
 ) -> "Iterator[Chunk]":
     """A blank line gets a blank answer, so that the output can be laid beside the file."""
-    from textgen.api.model import whole_samples
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import ReadOptions, read_documents
     from textgen.inference.prompt import check_input
-    from textgen.inference.sampling import Chunk
+    from textgen.inference.sampling import Chunk, whole_samples
 
     documents = read_documents([file], ReadOptions(raw=True), observer)
     lines = [line for document in documents for line in split_lines(document.blocks)]

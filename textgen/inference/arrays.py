@@ -10,6 +10,8 @@ import numpy as np
 
 from textgen.inference.predictor import Floats
 
+_HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
+
 
 def along_rows(operation: np.ufunc, x: Floats) -> Floats:
     """Each row reduced, in a shape that broadcasts against `x`."""
@@ -39,4 +41,4 @@ def exponentiate(x: Floats) -> Floats:
 
 
 def sigmoid(x: Floats) -> Floats:
-    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike 1 / (1 + exp(-x)), this cannot overflow
+    return _HALF * np.tanh(_HALF * x) + _HALF  # unlike 1 / (1 + exp(-x)), this cannot overflow

@@ -63,7 +63,7 @@ class Draft:
         """The text that has not been taken yet and can no longer be cut off."""
         end = len(self.text)
         if not self.done:
-            unsure = max(map(len, self.ending.stop), default=1) - 1
+            unsure = max(map(len, self.ending.stop)) - 1 if self.ending.stop else 0
             end = min(end - unsure, self.ending.length - self._forgotten - _LAST_STRETCH)
         if end <= self._taken:
             return ""
@@ -96,7 +96,8 @@ class Draft:
         second_half = max(earliest, self.ending.length // 2 - self._forgotten)
         choices = ((SENTENCE_END, second_half), (_LINE_END, second_half), (WRITTEN_WORD, earliest))
         for pattern, first in choices:
-            ends = [m.end() for m in pattern.finditer(self.text) if first <= m.end() <= room]
+            start = max(0, first - 10)  # a match may begin a little before it ends
+            ends = [m.end() for m in pattern.finditer(self.text, start) if first <= m.end() <= room]
             if ends:
                 return ends[-1]
         return room

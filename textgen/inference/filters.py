@@ -64,11 +64,14 @@ class Filters:
             return log_probs.argmax(-1).tolist()
         weights = self.weights(log_probs)
         # A running total of every weight is slow. So draw a block of tokens, then one within it.
-        masses, drawn = np.add.reduceat(weights, _block_starts(weights.shape[1]), axis=1), []
-        for row in range(len(weights)):
-            first = _BLOCK * _pick(masses[row], random)
-            drawn.append(first + _pick(weights[row, first : first + _BLOCK], random))
-        return drawn
+        size = weights.shape[1]
+        masses = np.add.reduceat(weights, _block_starts(size), axis=1)
+        if len(weights) == 1:
+            first = _BLOCK * int(_pick(masses[0], random))
+            return [first + int(_pick(weights[0, first : first + _BLOCK], random))]
+        places = _BLOCK * _pick(masses, random)[:, None] + np.arange(_BLOCK)
+        blocks = np.take_along_axis(weights, np.minimum(places, size - 1), 1) * (places < size)
+        return (places[:, 0] + _pick(blocks, random)).tolist()
 
 
 @cache
@@ -76,7 +79,9 @@ def _block_starts(size: int) -> NDArray[np.intp]:
     return np.arange(0, size, _BLOCK)
 
 
-def _pick(weights: Floats, random: np.random.Generator) -> int:
-    totals = np.add.accumulate(weights)
-    # A point above 0 cannot land on a weight of 0.
-    return int(totals.searchsorted((1 - random.random()) * totals[-1]))
+def _pick(weights: Floats, random: np.random.Generator) -> NDArray[np.intp]:
+    """An index along the last axis. A point above 0 cannot land on a weight of 0."""
+    totals = np.add.accumulate(weights, axis=-1)
+    if weights.ndim == 1:
+        return totals.searchsorted((1 - random.random()) * totals[-1])
+    return (totals >= (1 - random.random((len(totals), 1))) * totals[:, -1:]).argmax(-1)

@@ -71,6 +71,10 @@ class NumpyNetwork:
         self._settings, self._weights, self._trace = settings, weights, trace
         self._embedding = weights["embedding.weight"]
         self._layers = self._stack("layers")
+        self._projection = (
+            weights["projection.weight"].T if "projection.weight" in weights else None
+        )
+        self._head, self._head_bias = weights["head.weight"].T.copy(), weights["head.bias"][None]
         # One stream meets the same tokens again and again, so their products are kept.
         self._weigh_token = cache(lambda t: self._layers[0].weigh(self._embedding[t][None, None]))
 
@@ -102,11 +106,10 @@ class NumpyNetwork:
 
     def logits(self, features: Floats) -> Floats:
         """(n, hidden) -> (n, vocab)"""
-        weights = self._weights
-        if "projection.weight" in weights:
-            features = linear(features, weights["projection.weight"].T)
-        logits = linear(features, weights["head.weight"].T)
-        logits += weights["head.bias"]
+        if self._projection is not None:
+            features = features.dot(self._projection)
+        logits = features.dot(self._head)
+        logits += self._head_bias
         return logits
 
     def probabilities(self, features: Floats, targets: Tokens) -> Floats:

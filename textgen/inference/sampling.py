@@ -9,6 +9,7 @@ import numpy as np
 
 from textgen.errors import TextgenError
 from textgen.inference.avoid import Avoided, item_key
+from textgen.inference.cores import map_on_cores
 from textgen.inference.draft import Draft, Ending
 from textgen.inference.filters import Filters
 from textgen.inference.predictor import Floats
@@ -17,6 +18,9 @@ from textgen.inference.spelling import split_finished
 from textgen.inference.writer import Writer
 
 _BATCH = 128
+# More samples than this, unless they are long, are written on all cores and shown when whole.
+_STREAMED = 48
+_LONGEST_UNSTREAMED = 5000
 _PENALISED_TOKENS = 64  # the repetition penalty looks this far back
 _TRIES_FOR_A_NEW_ITEM = 1000
 
@@ -27,6 +31,29 @@ class Chunk(NamedTuple):
     prompt: str
     text: str
     is_last: bool
+
+
+_Batch = tuple[Start, list[str], Sequence[int]]  # what `Sampler._write` takes
+
+
+def whole_samples(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """One chunk for each sample."""
+    texts = []
+    for chunk in chunks:
+        texts.append(chunk.text)
+        if chunk.is_last:
+            yield chunk._replace(text="".join(texts))
+            texts = []
+
+
+def _finish(chunks: Iterator[Chunk]) -> list[Chunk]:
+    return list(whole_samples(chunks))
+
+
+def _batch_sizes(count: int) -> Iterator[int]:
+    """Even sizes, and at least two batches if that is worth it."""
+    batches = max(-(-count // _BATCH), 1 + (count > _STREAMED))
+    return ((count + index) // batches for index in range(batches))
 
 
 @dataclass
@@ -42,24 +69,35 @@ class Sampler:
     ending: Ending
     avoided: Avoided | None
     random: np.random.Generator
+    workers: int
 
     def sample(self, prompts: Iterable[str], count: int) -> Iterator[Chunk]:
         """`count` samples for each prompt."""
         if self.writer.mode == "pairs":
-            inputs = (prompt for prompt in prompts for _ in range(count))
-            while batch := list(itertools.islice(inputs, _BATCH)):
-                yield from self._write(
-                    self.writer.start_converting(batch), batch, range(len(batch))
-                )
+            yield from self._write_all(self._conversions(prompts, count))
             return
         for prompt in prompts:
             start = self.writer.start(prompt)
             if self.avoided and self.writer.mode == "lines":
                 yield from self._new_items(start, prompt, count, self.avoided)
-                continue
-            for done in range(0, count, _BATCH):
-                size = min(_BATCH, count - done)
-                yield from self._write(start, [prompt] * size, [0] * size)
+            elif count <= _STREAMED or self.ending.length > _LONGEST_UNSTREAMED:
+                for size in _batch_sizes(count):
+                    yield from self._write(start, [prompt] * size, [0] * size)
+            else:
+                yield from self._write_all(
+                    (start, [prompt] * n, [0] * n) for n in _batch_sizes(count)
+                )
+
+    def _conversions(self, prompts: Iterable[str], count: int) -> Iterator[_Batch]:
+        inputs = (prompt for prompt in prompts for _ in range(count))
+        while batch := list(itertools.islice(inputs, _BATCH)):
+            yield self.writer.start_converting(batch), batch, range(len(batch))
+
+    def _write_all(self, batches: Iterable[_Batch]) -> Iterator[Chunk]:
+        # Each batch has its own random numbers, so the text does not depend on the cores.
+        jobs = (replace(self, random=self.random.spawn(1)[0])._write(*batch) for batch in batches)
+        for chunks in map_on_cores(_finish, jobs, self.workers):
+            yield from chunks
 
     def _new_items(
         self, start: Start, prompt: str, count: int, avoided: Avoided
@@ -67,11 +105,8 @@ class Sampler:
         found: set[str] = set()
         tries = 0
         while tries < _TRIES_FOR_A_NEW_ITEM:
-            size, text = min(_BATCH, count - len(found) + tries), ""
-            for chunk in self._write(start, [prompt] * size, [0] * size):
-                text += chunk.text
-                if not chunk.is_last:
-                    continue
+            size = min(_BATCH, count - len(found) + tries)
+            for _, text, _ in whole_samples(self._write(start, [prompt] * size, [0] * size)):
                 tries += 1
                 if not avoided.has_item(prompt + text) and item_key(prompt + text) not in found:
                     found.add(item_key(prompt + text))
@@ -79,7 +114,6 @@ class Sampler:
                     yield Chunk(prompt, text, True)
                     if len(found) == count:
                         return
-                text = ""
         raise TextgenError(
             f"Found only {len(found)} of {count} new items: the last {tries:,} tries were all "
             "copies. Raise --temp, or train on more text."

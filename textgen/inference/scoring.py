@@ -8,6 +8,7 @@ import numpy as np
 
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.errors import TextgenError, UsageError
+from textgen.inference.cores import map_on_cores
 from textgen.inference.options import Breakdown
 from textgen.inference.predictor import Floats, Predictor, Streams, pad, score_in_windows
 from textgen.inference.predictors import predictor_for
@@ -18,7 +19,7 @@ from textgen.model.settings import Mode
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import needs_space
 
-_TEXTS_AT_ONCE = 2048  # sorted by length, so that a batch has little padding
+_TEXTS_AT_ONCE = 4096  # sorted by length, so that a batch has little padding
 _BATCH_ROWS = 128
 _EMPTY = "An empty text has no probability; give some text to score."
 _BATCH_TOKENS = 32_768
@@ -31,6 +32,7 @@ class Scorer:
     mode: Mode
     end: bool  # whether the line end after a text is scored too
     by: Breakdown | None = None
+    workers: int = 1
 
     def score(self, texts: Iterable[str], context: str = "") -> Iterator[Score]:
         """Each text's score, in order. A pairs model with no context takes "input<tab>output"."""
@@ -93,13 +95,18 @@ class Scorer:
         encoded = self.tokenizer.encode_each([a + b for a, b in zip(leads, texts, strict=True)])
         end = [self.tokenizer.newline] * self.end
         sequences = [np.array([last, *tokens.tolist(), *end], np.int32) for tokens in encoded]
-        scores = {}
-        for batch in _batches(sequences):
+
+        def score_batch(batch: list[int]) -> Floats:
             if start is None:
                 streams = self.predictor.start(len(batch), [inputs[i] for i in batch])
             else:
                 streams = start.select([0] * len(batch))
-            log_probs = score_in_windows(streams, pad([sequences[i] for i in batch]))
+            return score_in_windows(streams, pad([sequences[i] for i in batch]))
+
+        scores, batches = {}, list(_batches(sequences))
+        for batch, log_probs in zip(
+            batches, map_on_cores(score_batch, batches, self.workers), strict=True
+        ):
             for i, row in zip(batch, log_probs, strict=True):
                 scores[i] = self._finish(texts[i], leads[i], sequences[i][1:], row)
         return [scores[i] for i in range(len(texts))]

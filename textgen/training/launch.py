@@ -8,7 +8,7 @@ from pathlib import Path
 from textgen.choices import DeviceName
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.reader import ReadOptions, read_documents
-from textgen.corpus.split import Corpus
+from textgen.corpus.split import Corpus, spread
 from textgen.inference.scoring import held_out_bits
 from textgen.model.saved import SavedModel
 from textgen.training.checkpoint import Job, Run
@@ -23,6 +23,7 @@ from textgen.training.vocabulary import Vocabulary
 
 # A timed run on a fast machine may read this many times the tokens that its plan expects.
 _HEADROOM = 3
+_GLIMPSE_CHARACTERS = 5000
 
 
 def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site) -> SavedModel:
@@ -56,8 +57,14 @@ def launch_from(
     device, tokenizer = choose_device(request.options.device), vocabulary.tokenizer
     settings = replace(base.settings, mode=request.mode, vocab=len(tokenizer))
     machine = device.machine(site.team.size)
+    glimpse = spread(corpus.held_out, _GLIMPSE_CHARACTERS / sum(map(len, corpus.held_out)))
+    surprise = held_out_bits(base, glimpse, request.mode) / (
+        base.history.valid_bits_per_char + 1e-9
+    )
     plan = site.team.leaders(
-        plan_finetuning(request.options, settings, vocabulary.work, machine, _seed(request))
+        plan_finetuning(
+            request.options, settings, vocabulary.work, machine, _seed(request), surprise
+        )
     )
     check_memory(settings, plan, device)
     job = _job(request, corpus, vocabulary.work, plan)

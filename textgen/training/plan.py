@@ -20,7 +20,9 @@ _MAX_DEFAULT_EPOCHS = 20
 _SPELLED_VOCAB = 450
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
-_FINETUNE_EPOCHS = 5
+_FINETUNE_EPOCHS = 3
+_FOREIGN = 1.7
+_MIN_DEFAULT_STEPS = 60
 _FINETUNE_SECONDS = 20
 
 
@@ -35,7 +37,6 @@ class Workload:
     tokens: int
     tokens_per_char: float
     item_tokens: float  # in an average line
-    new_share: float = 0.0  # of the tokens that a base model has no token for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,32 +97,36 @@ def plan_training(
 ) -> tuple[Settings, Plan]:
     seconds = options.time or default_seconds(work.bytes)
     flops = machine.flops * max(0.5, seconds - _START_UP_SECONDS)
-    if options.epochs or options.steps:
-        # The work is fixed, so the size must not depend on the machine.
-        flops = REFERENCE_FLOPS * default_seconds(work.bytes)
+    if options.epochs or options.steps or not (options.time or machine.is_gpu):
+        # Only a budget or a GPU changes the size: a faster processor just makes more passes.
+        flops = REFERENCE_FLOPS * (default_seconds(work.bytes) - _START_UP_SECONDS)
     settings = _choose_settings(options, work, flops, machine)
     plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
     return settings, plan
 
 
 def plan_finetuning(
-    options: TrainOptions, settings: Settings, work: Workload, machine: Machine, seed: int
+    options: TrainOptions,
+    settings: Settings,
+    work: Workload,
+    machine: Machine,
+    seed: int,
+    surprise: float,
 ) -> Plan:
+    """`surprise` is the base's loss on the new text, over its loss on its own."""
     seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.bytes) / 2)
-    # A new script has to be learned nearly from scratch; a new voice needs only a nudge.
-    is_new = work.new_share > 0.2
+    # A new script or language has to be learned nearly from scratch; a new voice needs a nudge.
+    is_new = surprise > _FOREIGN
     epochs = _MAX_DEFAULT_EPOCHS if is_new else _FINETUNE_EPOCHS
     plan = _schedule(options, settings, work, machine, seed, seconds, epochs)
-    plan = replace(plan, tied=False)  # tying would discard the base's embedding
+    plan = replace(
+        plan,
+        tied=False,  # tying would discard the base's embedding
+        evaluations=max(plan.evaluations, min(plan.steps, 10)),
+    )
     if is_new:
         return plan
-    return replace(
-        plan,
-        lr=options.lr or plan.lr / 6,
-        weight_decay=0.0,
-        sampled_softmax=False,
-        evaluations=max(plan.evaluations, min(plan.steps, 16)),
-    )
+    return replace(plan, lr=options.lr or plan.lr / 4, weight_decay=0.0, sampled_softmax=False)
 
 
 def _choose_settings(
@@ -135,7 +140,7 @@ def _choose_settings(
     layers = options.layers or (2 if width > (200 if work.mode == "pairs" else 500) else 1)
     # Given enough time, a wide state projected to narrow tokens beats equal widths of equal cost.
     is_projected = not is_spelled and (options.hidden or width) > _PROJECTED_WIDTH
-    width *= (1.4 if is_projected else 1.1 if is_spelled else 1) / layers**0.5
+    width *= (1.2 if is_projected else 1.1 if is_spelled else 1) / layers**0.5
     multiple = 128 if machine.is_gpu and width > 128 else 32
     hidden = options.hidden or max(64, multiple * round(width / multiple))
     output = hidden // 2 if is_projected else hidden
@@ -185,7 +190,9 @@ def _schedule(
         tokens = options.steps * 1024
 
     batch, bptt, step_tokens = _choose_batch(options, work, machine, tokens)
-    steps = options.steps or max(1, round(tokens / step_tokens))
+    steps = options.steps or max(
+        _MIN_DEFAULT_STEPS if is_capped else 1, round(tokens / step_tokens)
+    )
     tokens = steps * step_tokens
     epochs = tokens / work.tokens
     # A seed promises a repeatable run, which only a fixed number of steps can give.

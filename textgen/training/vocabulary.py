@@ -36,14 +36,14 @@ def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
     is_spelled = request.mode == "pairs" and options.unit is None
     min_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200) if is_spelled else MIN_COUNT
     tokenizer = learn_tokenizer(sample, unit, options.vocab, merges, min_count)
-    return _measure(request, corpus, tokenizer, len(tokenizer))
+    return _measure(request, corpus, tokenizer)
 
 
 def adapt_vocabulary(request: Request, corpus: Corpus, base: Tokenizer) -> Vocabulary:
     """The base's tokens, and one more for each common character that it spells in bytes."""
     sample = _sample(request, corpus, _MIN_SAMPLE_BYTES)
     tokenizer = base.with_characters(common_characters(sample, _MIN_NEW_CHARACTER_COUNT))
-    return _measure(request, corpus, tokenizer, len(base))
+    return _measure(request, corpus, tokenizer)
 
 
 def _sample(request: Request, corpus: Corpus, limit: int) -> str:
@@ -51,7 +51,7 @@ def _sample(request: Request, corpus: Corpus, limit: int) -> str:
     return sample.replace("\t", "\n") if request.mode == "pairs" else sample
 
 
-def _measure(request: Request, corpus: Corpus, tokenizer: Tokenizer, known: int) -> Vocabulary:
+def _measure(request: Request, corpus: Corpus, tokenizer: Tokenizer) -> Vocabulary:
     texts = list(corpus.texts(_MEASURED_BYTES))
     tokens, text = np.concatenate(tokenizer.encode_each(texts)), "".join(texts)
     work = Workload(
@@ -62,6 +62,5 @@ def _measure(request: Request, corpus: Corpus, tokenizer: Tokenizer, known: int)
         tokens=round(len(tokens) * corpus.training_bytes / len(text.encode())),
         tokens_per_char=len(tokens) / len(text),
         item_tokens=len(tokens) / max(1, text.count("\n")),
-        new_share=float((tokens >= known).mean()),
     )
     return Vocabulary(tokenizer, work)

@@ -1,0 +1,48 @@
+"""Working on several batches at once.
+
+NumPy spreads only its matrix products over the cores, and they are half the work. A batch on each
+core, with its products kept to that core, uses them all.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Beyond this, threads mostly wait for the interpreter.
+WORKERS = min(4, os.cpu_count() or 1)
+
+
+def map_on_cores(
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
+) -> Iterator[Result]:
+    """Like `map`, in order, and only a few jobs ahead of whoever takes the results."""
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    if len(first) < 2 or workers == 1:
+        yield from map(work, chain(first, jobs))
+        return
+    pool, begun = ThreadPoolExecutor(workers), deque[Future[Result]]()
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            for job in chain(first, jobs):
+                begun.append(pool.submit(work, job))
+                if len(begun) > workers:
+                    yield begun.popleft().result()
+            while begun:
+                yield begun.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController  # a single sentence never needs it
+
+    return ThreadpoolController()
