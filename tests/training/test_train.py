@@ -119,6 +119,14 @@ def test_odd_corpora_simply_work(tmp_path, text, unit):
     assert np.isfinite(model.score(text[-20:]).log_prob)
 
 
+def test_the_first_word_of_a_line_is_as_well_known_from_a_fresh_state(tmp_path):
+    chance = random.Random(0)
+    lines = ("Start " + "".join(chance.choices("abc", k=12)) + "\n\n" for _ in range(6000))
+    (tmp_path / "a").write_text("".join(lines))
+    model = textgen.train("a", epochs=1, unit="char", hidden=32, seed=0)
+    assert model.score("Start").probability > 0.8
+
+
 def test_a_sorted_list_teaches_no_order(trained):
     first_letters = {name[0] for name in trained("lines").samples(n=200, seed=0, temp=1)}
     assert len(first_letters) > 15

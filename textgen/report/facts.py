@@ -9,8 +9,8 @@ from textgen.model.saved import History
 
 _CLEARLY_WORSE = 1.01
 # Held-out loss this far above training loss means that the text is used up.
-_WIDE_GAP = 1.12
-_LITTLE_GAIN = 0.005
+_WIDE_GAP = 1.3
+_LITTLE_GAIN = 0.015  # bits per character
 
 
 def facts(model: Model) -> dict[str, Any]:
@@ -82,9 +82,9 @@ def _judge(model: Model) -> tuple[str, str]:
 
 def verdict_on(history: History) -> str:
     last, best = history.curve[-1], history.best
-    if last.valid > _CLEARLY_WORSE * best.valid:
+    if last.valid > _CLEARLY_WORSE * best.valid + _LITTLE_GAIN:
         return "overfitting"
     # The falling rate flattens every curve at its very end, so look at the last third.
     earlier = min(point.valid for point in history.curve if point.step <= last.step * 2 / 3)
-    is_flat = best.valid > (1 - _LITTLE_GAIN) * earlier
+    is_flat = earlier - best.valid < _LITTLE_GAIN
     return "converged" if is_flat or last.valid > _WIDE_GAP * last.train else "still improving"

@@ -14,8 +14,8 @@ _MIN_CORRELATION = 0.45
 # Among hundreds of units, some follow anything by chance: about this many standard errors.
 _CHANCE = 4.0
 _INSIDE = {
-    "inside quotation marks": re.compile(r'"[^"]*"?|“[^”]*”?|«[^»]*»?|「[^」]*」?'),
-    "inside brackets": re.compile(r"\([^)]*\)?|\[[^]]*]?"),
+    "quotation marks": re.compile(r'"[^"]*"?|“[^”]*”?|«[^»]*»?|「[^」]*」?'),
+    "brackets": re.compile(r"\([^)]*\)?|\[[^]]*]?"),
     "capitalised words": re.compile(r"\b[A-ZА-Я]\w*"),
     "digits": re.compile(r"\d+"),
     "punctuation": re.compile(r"[^\w\s]"),

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from textgen.model.settings import Mode
@@ -13,6 +14,7 @@ from textgen.training.dataset import Dataset, Places
 
 # Items are sorted by length within this many batches: less padding, yet still shuffled.
 _POOL_BATCHES = 8
+_WINDOWS_BETWEEN_RESTARTS = 48  # for one row
 
 
 class Window(NamedTuple):
@@ -22,13 +24,16 @@ class Window(NamedTuple):
     lengths: Places  # tokens to predict; the rest of the row is padding
     is_fresh: bool  # the rows do not go on from the last batch
     input_starts: Places | None = None  # of a pair's input, which ends at `starts`
+    goes_on: NDArray[np.bool_] | None = None  # false for a row that starts afresh by itself
 
     def share(self, rank: int, size: int) -> "Window":
         """One process's rows. Every process gets as many, if need be of mere padding."""
         rows = np.arange(rank, -(-len(self.starts) // size) * size, size)
         real = rows.clip(max=len(self.starts) - 1)
         inputs = None if self.input_starts is None else self.input_starts[real]
-        return Window(self.starts[real], self.lengths[real] * (rows == real), self.is_fresh, inputs)
+        goes_on = None if self.goes_on is None else self.goes_on[real]
+        lengths = self.lengths[real] * (rows == real)
+        return Window(self.starts[real], lengths, self.is_fresh, inputs, goes_on)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Batch:
     predicted: Tensor | None  # which of the time * rows places have a target; None for all
     is_fresh: bool
     inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
+    goes_on: Tensor | None = None  # (rows, 1)
 
 
 class Batches:
@@ -52,7 +58,10 @@ class Batches:
             size = len(self._tokens)
             starts = random.integers(size) + np.arange(rows) * size // rows
             for step in range(max(1, round(size / rows / bptt))):
-                yield Window(starts + step * bptt, np.full(rows, bptt), step == 0)
+                places = starts + step * bptt
+                is_due = random.random() < rows / _WINDOWS_BETWEEN_RESTARTS
+                goes_on = self._restart_one(places, random) if is_due else None
+                yield Window(places, np.full(rows, bptt), step == 0, goes_on=goes_on)
             return
         order = random.permutation(len(self._dataset.starts))
         lengths = (self._dataset.ends - self._dataset.starts)[order]
@@ -82,7 +91,19 @@ class Batches:
         if window.input_starts is not None:
             lengths = window.starts + 1 - window.input_starts
             inputs = self._gather(window.input_starts, int(lengths.max())), self._send(lengths)
-        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs)
+        goes_on = None if window.goes_on is None else self._send(window.goes_on[:, None])
+        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs, goes_on)
+
+    def _restart_one(self, places: Places, random: np.random.Generator) -> NDArray[np.bool_]:
+        """Pick a row to start afresh, if possible one that is at the start of a line.
+
+        Every prompt and scored sentence begins so, and a network that has only ever read on
+        would make nothing of its first words.
+        """
+        tokens = self._dataset.tokens
+        is_line_end = tokens.take([places, places + 1], mode="wrap") == tokens[0]
+        row = (random.random(len(places)) + (is_line_end[0] & ~is_line_end[1])).argmax()
+        return np.arange(len(places)) != row
 
     def _item_windows(self, items: Places, bptt: int) -> Iterator[Window]:
         starts, ends = self._dataset.starts[items], self._dataset.ends[items]
@@ -96,7 +117,7 @@ class Batches:
         places = (starts + np.arange(time)[:, None]) % len(self._tokens)
         return self._tokens[self._send(places)].long()
 
-    def _send(self, array: Places) -> Tensor:
+    def _send(self, array: NDArray[Any]) -> Tensor:
         tensor = torch.from_numpy(array)
         if self._device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
             return tensor.pin_memory().to(self._device, non_blocking=True)

@@ -16,6 +16,8 @@ def read_batch(network: Network, batch: Batch, state: State) -> tuple[Tensor, St
     encoded = network.encode(*batch.inputs) if batch.inputs else None
     if batch.is_fresh:
         state = network.start(batch.tokens.shape[1], encoded)
+    elif batch.goes_on is not None:
+        state = [layer * batch.goes_on for layer in state]
     features, state = network(batch.tokens, state, encoded)
     features = features.flatten(0, 1)
     return features if batch.predicted is None else features[batch.predicted], state
