@@ -70,9 +70,9 @@ class Plan:
         return self.steps * self.step_tokens
 
 
-def default_seconds(size: int) -> float:
-    """A minute for a megabyte, and ten at most."""
-    return min(_MAX_DEFAULT_SECONDS, max(15, 60 * math.sqrt(size / 1e6)))
+def default_seconds(tokens: int) -> float:
+    """A minute for the tokens in a megabyte of English, and ten at most."""
+    return min(_MAX_DEFAULT_SECONDS, max(15, 60 * math.sqrt(tokens / 380_000)))
 
 
 def choose_unit(options: TrainOptions, size: int, lines: int, mode: Mode) -> Unit:
@@ -95,11 +95,11 @@ def choose_merges(options: TrainOptions, unit: Unit, size: int) -> int:
 def plan_training(
     options: TrainOptions, work: Workload, machine: Machine, seed: int
 ) -> tuple[Settings, Plan]:
-    seconds = options.time or default_seconds(work.bytes)
+    seconds = options.time or default_seconds(work.tokens)
     flops = machine.flops * max(0.5, seconds - _START_UP_SECONDS)
     if options.epochs or options.steps or not (options.time or machine.is_gpu):
         # Only a budget or a GPU changes the size: a faster processor just makes more passes.
-        flops = REFERENCE_FLOPS * (default_seconds(work.bytes) - _START_UP_SECONDS)
+        flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
     settings = _choose_settings(options, work, flops, machine)
     plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
     return settings, plan
@@ -114,7 +114,7 @@ def plan_finetuning(
     surprise: float,
 ) -> Plan:
     """`surprise` is the base's loss on the new text, over its loss on its own."""
-    seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.bytes) / 2)
+    seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.tokens) / 2)
     # A new script or language has to be learned nearly from scratch; a new voice needs a nudge.
     is_new = surprise > _FOREIGN
     epochs = _MAX_DEFAULT_EPOCHS if is_new else _FINETUNE_EPOCHS
@@ -134,7 +134,7 @@ def _choose_settings(
 ) -> Settings:
     # Weights grow with the square root of the arithmetic, until the corpus cannot support more.
     affordable = 128 * (flops / 2e12) ** 0.25
-    supported = 128 * (work.tokens / 10_000) ** 0.25
+    supported = 96 * (work.tokens / 20_000) ** (1 / 3)
     width = min(affordable, supported, 1536)
     is_spelled = work.vocab < _SPELLED_VOCAB
     layers = options.layers or (2 if width > (200 if work.mode == "pairs" else 500) else 1)
@@ -200,7 +200,7 @@ def _schedule(
     expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
     # A network can memorise more of its text the more weights it has for each token.
     room = min(1.5, math.sqrt(settings.parameters / work.tokens))
-    dropout = min(0.5, 0.033 * room * math.log2(epochs))
+    dropout = min(0.5, 0.025 * room * math.log2(max(1, epochs)) ** 1.3)
     dropout = dropout if dropout > _MIN_DROPOUT else 0.0
     # No evaluation of the curve may take much over half a second: Ctrl-C waits for one.
     forward_rate = machine.flops / (2 * settings.parameters)
@@ -212,7 +212,8 @@ def _schedule(
         batch=batch,
         bptt=bptt,
         step_tokens=step_tokens,
-        lr=options.lr or 6e-3 * math.sqrt(128 / settings.hidden),
+        lr=options.lr
+        or (8e-3 if settings.vocab < _SPELLED_VOCAB else 6e-3) * math.sqrt(128 / settings.hidden),
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if options.dropout is None else options.dropout,
         tied=epochs > 2.5 and settings.embedding == settings.output and not options.vectors,
@@ -231,7 +232,7 @@ def _choose_batch(
     """Rows, steps in time, and the tokens that they hold."""
     # As many tokens a step as there are steps, but many steps for each pass over the corpus.
     size = min(
-        max(256, 0.6 * math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12
+        max(256, 0.7 * math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12
     )
     if work.mode == "text":
         short = 32 if work.unit == "char" else 16
