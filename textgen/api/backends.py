@@ -7,6 +7,7 @@ from textgen.choices import DeviceName, check_choice
 from textgen.errors import UsageError
 from textgen.inference.neural import Network
 from textgen.model.saved import SavedModel
+from textgen.training.torch_import import import_torch
 
 # Characters times parameters that NumPy gets through in about ten seconds.
 _LONG_JOB = 1e12
@@ -33,6 +34,7 @@ def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Netw
         return None
     if not needs_torch and not is_long:
         return None
+    import_torch()
     from textgen.training import devices, network
 
     where = devices.choose_device(device).place

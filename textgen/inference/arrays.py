@@ -10,6 +10,10 @@ import numpy as np
 
 from textgen.inference.predictor import Floats
 
+# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise every
+# step gets its arrays from the system anew, which costs a tenth of training's time.
+np.empty(32_000_000, np.uint8)
+
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
 
 

@@ -5,6 +5,8 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from textgen.choices import DeviceName
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.reader import ReadOptions, read_documents
@@ -118,5 +120,9 @@ def _announce_and_encode(
 
 def _train(run: Run, dataset: Dataset, corpus: Corpus, device: Device, site: Site) -> SavedModel:
     site.observer.held_out(corpus.held_out)
-    with explain_out_of_memory():
+    # NumPy's own threads would spin on the cores that torch needs.
+    with (
+        explain_out_of_memory(),
+        ThreadpoolController().select(internal_api="openblas").limit(limits=1),
+    ):
         return Trainer(run, dataset, corpus.held_out, device, site).train()

@@ -2,9 +2,12 @@
 
 import gc
 import importlib
+import os
 
 
 def import_torch() -> None:
+    # Left to spin for long, torch's threads all but stop when another program wants a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "400")
     # The import makes a great many objects and no garbage, so collecting only slows it down.
     was_collecting = gc.isenabled()
     gc.disable()
