@@ -61,8 +61,8 @@ def test_a_new_name_is_likelier_the_second_time(trained):
 def test_echoes_are_the_words_after_two_repeated_words(trained, kind):
     tokenizer = trained(kind).saved.tokenizer
     tokens = tokenizer.encode("so the lamp is lit and a lamp was out but the lamp")
-    phrases, marks = Echoes(tokenizer, 2).follow([NO_PHRASE], tokens[None])
-    (place,) = np.flatnonzero(marks[0] == phrases[0, -1])
+    _, marks, phrases = Echoes(tokenizer, 2).follow([NO_PHRASE], tokens[None])[0].T
+    (place,) = np.flatnonzero(marks == phrases[-1])
     assert tokenizer.decode(tokens[place:]).lstrip().startswith("is lit")
 
 

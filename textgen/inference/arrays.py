@@ -17,11 +17,15 @@ np.empty(32_000_000, np.uint8)
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
 
 
-def along_rows(operation: np.ufunc, x: Floats) -> Floats:
-    """Each row reduced, in a shape that broadcasts against `x`."""
+def max_rows(x: Floats) -> Floats:
+    """Each row's largest value, in a shape that broadcasts against `x`."""
     if x.size == x.shape[-1]:
-        return operation.reduce(x, None)
-    return operation.reduce(x, -1, keepdims=True)
+        return x.ravel()[x.argmax()]
+    return x.max(-1, keepdims=True)
+
+
+def sum_rows(x: Floats) -> Floats:
+    return np.add.reduce(x, None) if x.size == x.shape[-1] else x.sum(-1, keepdims=True)
 
 
 def dot_rows(x: Floats, y: Floats) -> Floats:
@@ -40,8 +44,8 @@ def linear(x: Floats, weight: Floats) -> Floats:
 
 def exponentiate(x: Floats) -> Floats:
     """Turn logits into weights of at most 1, in place; each row's sum."""
-    x -= along_rows(np.maximum, x)
-    return along_rows(np.add, np.exp(x, out=x))
+    x -= max_rows(x)
+    return sum_rows(np.exp(x, out=x))
 
 
 def sigmoid(x: Floats) -> Floats:

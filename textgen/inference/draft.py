@@ -46,11 +46,10 @@ class Draft:
         added, self.pending = split_finished(self.pending + piece)
         known, ending = len(self.text), self.ending
         self.text += added
-        ends = [
-            place
-            for stop in ending.stop
-            if (place := self.text.find(stop, max(0, known - len(stop) + 1))) >= 0
-        ]
+        ends = []
+        for stop in ending.stop:
+            if (place := self.text.find(stop, max(0, known - len(stop) + 1))) >= 0:
+                ends.append(place)
         if ending.sentences is not None:
             ends += self._count_sentences(known)
         room = ending.length - self._forgotten

@@ -8,14 +8,16 @@ before it are the same as the last. It can still bring back a name, but not a se
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import UNSPACED
 
-# Hashes of the last four words, then whether white space has come since.
-Phrase = tuple[int, int, int, int, bool]
-NO_PHRASE: Phrase = (0, 0, 0, 0, True)
-_NO_MARK = -1
+# Hashes of the last four words and of the present, and whether white space has come since.
+Phrase = tuple[int, int, int, int, int, bool]
+NO_PHRASE: Phrase = (0, 0, 0, 0, 0, True)
+Labels = NDArray[np.int64]
+_NO_MARK = -1  # no hash has this value
 _PAGE_WORDS = 700
 _REPETITIVE = 0.02  # of the word trigrams on a page; news and refrains pass this
 _BLANK, _INSIDE, _SPACED, _UNSPACED = range(4)
@@ -26,45 +28,34 @@ class Echoes:
         self._pieces, self._words = tokenizer.pieces, words
         self._kind = cache(self._kind_of)
 
-    def follow(self, phrases: list[Phrase], tokens: Tokens) -> tuple[Tokens, Tokens]:
-        """Move each stream's phrase on. Returns two hashes for each token, both (n, time).
+    def follow(self, phrases: list[Phrase], tokens: Tokens) -> Labels:
+        """Move each stream's phrase on. Returns each token, its mark and its hash: (n, time, 3).
 
-        The first is of the words up to the token. The second, its mark, is of the words before it
-        if it begins a word. A vote is an echo if its token's mark is the hash of the present.
+        The hash is of the words up to the token. The mark is the hash before it, if it begins a
+        word. A vote is an echo if its token's mark is the hash of the present.
         """
-        hashes = []
+        labels = []
         for row, row_tokens in enumerate(tokens.tolist()):
-            fourth, third, before, last, is_after_space = phrases[row]
-            present = self._hash(fourth, third, before, last)
+            fourth, third, before, last, present, is_after_space = phrases[row]
             for token in row_tokens:
                 kind, mark = self._kind(token), _NO_MARK
                 if kind == _INSIDE and not is_after_space:
                     last = hash((last, token)) | 1
                 elif kind != _BLANK:
-                    mark = present
-                    fourth, third, before, last = (
-                        third,
-                        before,
-                        last,
-                        2 * token + (kind != _UNSPACED),
-                    )
+                    mark, fourth, third, before = present, third, before, last
+                    last = 2 * token + (kind != _UNSPACED)
                 is_after_space = kind == _BLANK
-                present = self._hash(fourth, third, before, last)
-                hashes += [present, mark]
-            phrases[row] = fourth, third, before, last, is_after_space
-        both = np.array(hashes, np.int32).reshape(*tokens.shape, 2)
-        return both[..., 0], both[..., 1]
+                # An even `last` is a token of a script without spaces, whose words span several.
+                present = hash((fourth, third, before, last)[-self._words - 2 * (~last & 1) :])
+                labels += [token, mark, present]
+            phrases[row] = fourth, third, before, last, present, is_after_space
+        return np.array(labels, np.int64).reshape(*tokens.shape, 3)
 
     def _kind_of(self, token: int) -> int:
         text = self._pieces[token].decode(errors="replace")
         if text.isspace():
             return _BLANK
         return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
-
-    def _hash(self, fourth: int, third: int, before: int, last: int) -> int:
-        # An even `last` is a token of a script without spaces, whose words span several.
-        words = (fourth, third, before, last)[-self._words - (0 if last & 1 else 2) :]
-        return hash(words) & 0x7FFFFFFF
 
 
 def echo_words(text: str) -> int:

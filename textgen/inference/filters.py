@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgen.errors import UsageError
-from textgen.inference.arrays import along_rows
+from textgen.inference.arrays import max_rows
 from textgen.inference.predictor import Floats
 from textgen.tokenizer.codec import Tokens
 
@@ -44,7 +44,7 @@ class Filters:
 
     def weights(self, log_probs: Floats) -> Floats:
         """Each token's chance of being drawn, with the likeliest scaled to 1. (n, vocab)"""
-        weights = log_probs - along_rows(np.maximum, log_probs)
+        weights = log_probs - max_rows(log_probs)
         weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:

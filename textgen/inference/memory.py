@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textgen.inference.echoes import NO_PHRASE, Echoes, Phrase
+from textgen.inference.echoes import NO_PHRASE, Echoes, Labels, Phrase
 from textgen.inference.pointer import WINDOW, votes
 from textgen.inference.predictor import Floats, Rows
 from textgen.tokenizer.codec import Tokens
@@ -11,7 +11,7 @@ from textgen.tokenizer.codec import Tokens
 class Memory:
     """The last WINDOW keys of each stream, and the token that followed each, with its mark."""
 
-    def __init__(self, echoes: Echoes, phrases: list[Phrase], keys: Floats, next_: Tokens) -> None:
+    def __init__(self, echoes: Echoes, phrases: list[Phrase], keys: Floats, next_: Labels) -> None:
         self._echoes, self._phrases = echoes, phrases
         self._keys = keys  # (n, places, key)
         self._next = next_  # (n, 2, places): followers and marks
@@ -20,7 +20,7 @@ class Memory:
     @classmethod
     def empty(cls, echoes: Echoes, count: int, key_size: int) -> "Memory":
         keys = np.zeros((count, 0, key_size), np.float32)
-        return cls(echoes, [NO_PHRASE] * count, keys, np.zeros((count, 2, 0), np.int32))
+        return cls(echoes, [NO_PHRASE] * count, keys, np.zeros((count, 2, 0), np.int64))
 
     def select(self, rows: Rows) -> "Memory":
         live, phrases = (
@@ -29,26 +29,25 @@ class Memory:
         )
         return Memory(self._echoes, phrases, self._keys[rows, live], self._next[rows, :, live])
 
-    def attend(self, keys: Floats, tokens: Tokens) -> tuple[Floats, Tokens]:
+    def attend(self, keys: Floats, tokens: Tokens) -> tuple[Floats, Labels]:
         """Store the keys that reading `tokens` gave; their votes, and each place's token."""
-        self._make_room(tokens.shape[1])
+        if self._size + tokens.shape[1] > self._keys.shape[1]:
+            self._make_room(tokens.shape[1])
         start, end = self._size, self._size + tokens.shape[1]
-        phrases, marks = self._echoes.follow(self._phrases, tokens)
+        labels = self._echoes.follow(self._phrases, tokens)
         self._keys[:, start:end], self._size = keys, end
         # A token follows the key before its own; the very first follows none.
-        before, first = slice(max(0, start - 1), end - 1), int(start == 0)
-        self._next[:, 0, before], self._next[:, 1, before] = tokens[:, first:], marks[:, first:]
+        first = int(start == 0)
+        self._next[..., start + first - 1 : end - 1] = labels[:, first:, :2].mT
         seen = slice(max(0, start - WINDOW), end)
-        weights = votes(keys, self._keys[:, seen], phrases, self._next[:, 1, seen])
+        weights = votes(keys, self._keys[:, seen], labels[..., 2], self._next[:, 1, seen])
         return weights, self._next[:, 0, seen]
 
     def _make_room(self, time: int) -> None:
-        if self._size + time <= self._keys.shape[1]:
-            return
         # Room for many more, so that the copying costs little for each token.
         kept, (count, _, key_size) = min(self._size, WINDOW), self._keys.shape
-        live, places = slice(self._size - kept, self._size), kept + kept // 2 + time + 16
+        live, places = slice(self._size - kept, self._size), kept + kept // 2 + time + 32
         keys = np.empty((count, places, key_size), np.float32)
-        next_ = np.zeros((count, 2, places), np.int32)
+        next_ = np.zeros((count, 2, places), np.int64)
         keys[:, :kept], next_[..., :kept] = self._keys[:, live], self._next[..., live]
         self._keys, self._next, self._size = keys, next_, kept

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from textgen.inference.arrays import along_rows, exponentiate
+from textgen.inference.arrays import exponentiate, max_rows, sum_rows
 from textgen.inference.echoes import Echoes
 from textgen.inference.memory import Memory
 from textgen.inference.numpy_network import Trace
@@ -15,6 +15,7 @@ from textgen.inference.predictor import Floats, Rows
 from textgen.tokenizer.codec import Tokens
 
 _SMALLEST = 1e-37  # float32 would round less to zero, and no token is impossible
+_FLOOR = np.array(_SMALLEST, np.float32)
 
 
 class Network(Protocol):
@@ -51,13 +52,13 @@ class NeuralStreams:
         features = network.run(tokens, self.state)[:, 0]
         logits = network.logits(features)  # (n, vocab)
         if not pointer:
-            logits -= along_rows(np.maximum, logits)
-            logits -= np.log(along_rows(np.add, np.exp(logits)))
+            logits -= max_rows(logits)
+            logits -= np.log(sum_rows(np.exp(logits)))
             return logits
         keys = pointer.keys(features)
         weights, followers = self.memory.attend(keys[:, None], tokens)
         weights = weights[:, 0]  # (n, places)
-        total = along_rows(np.add, weights)
+        total = sum_rows(weights)
         share = pointer.share(keys, total)
         # This is `mix` done in place: the vote touches few tokens.
         probabilities = logits
@@ -65,10 +66,10 @@ class NeuralStreams:
         weights *= share / (total + _SMALLEST)
         if len(tokens) > 1:
             followers = followers + np.arange(len(tokens))[:, None] * probabilities.shape[1]
-        np.add.at(probabilities.reshape(-1), followers.ravel(), weights.ravel())
+        np.add.at(probabilities.ravel(), followers.ravel(), weights.ravel())
         if self.predictor.trace:
             self.predictor.trace.attention.append(weights[:, None])
-        probabilities += _SMALLEST
+        probabilities += _FLOOR
         return np.log(probabilities, out=probabilities)
 
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:

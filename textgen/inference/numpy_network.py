@@ -56,7 +56,8 @@ class _Layer:
         """(n, time, gates * hidden) -> (n, time, hidden)"""
         outputs = []
         for time in range(weighed.shape[1]):
-            from_hidden = state[0].dot(self._hidden) + self._hidden_bias
+            from_hidden = state[0].dot(self._hidden)
+            from_hidden += self._hidden_bias
             state, gates = self._cell(weighed[:, time], from_hidden, state)
             outputs.append(state[0][:, None])
             if gates_seen is not None:

@@ -8,8 +8,10 @@ the present one vote for whatever came next, and a gate decides how much say the
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from textgen.inference.arrays import dot_rows, linear, sigmoid
+from textgen.inference.echoes import Labels
 from textgen.inference.predictor import Floats
 from textgen.model.saved import Weights
 from textgen.tokenizer.codec import Tokens
@@ -24,12 +26,14 @@ MAX_SHARE = 0.85
 MAX_QUERIES = 128  # tokens a call
 _TINY = 1e-12
 
-# _DECAY[i] weighs a key WINDOW + MAX_QUERIES - i tokens back: 0 if too old or too new.
-_distance = np.arange(WINDOW + MAX_QUERIES, -MAX_QUERIES, -1, dtype=np.float32)
-_DECAY = np.where((_distance >= NEAREST) & (_distance <= WINDOW), _distance.clip(1) ** -RECENCY, 0)
+_SHARPNESS = np.array(SHARPNESS, np.float32)
+# _DECAYS[0, i, j] weighs a key WINDOW + i - j tokens back: 0 if it is too old or too new.
+_distance = np.arange(WINDOW + MAX_QUERIES - 1, -MAX_QUERIES, -1, dtype=np.float32)
+_decay = np.where((_distance >= NEAREST) & (_distance <= WINDOW), _distance.clip(1) ** -RECENCY, 0)
+_DECAYS = sliding_window_view(_decay, WINDOW + MAX_QUERIES)[None, ::-1]
 
 
-def votes(queries: Floats, keys: Floats, phrases: Tokens, marks: Tokens) -> Floats:
+def votes(queries: Floats, keys: Floats, phrases: Labels, marks: Labels) -> Floats:
     """How strongly each query attends to each key, before normalising.
 
     queries: (n, time, key); keys: (n, places, key), the last `time` of which are the queries' own.
@@ -37,17 +41,18 @@ def votes(queries: Floats, keys: Floats, phrases: Tokens, marks: Tokens) -> Floa
     tell which votes are echoes. Returns (n, time, places).
     """
     time, places = queries.shape[1], keys.shape[1]
-    weights = (SHARPNESS * queries) @ keys.mT
+    if len(keys) == 1:  # a plain product starts sooner than a stack of them
+        weights = (_SHARPNESS * queries[0]).dot(keys[0].T)[None]
+    else:
+        weights = (_SHARPNESS * queries) @ keys.mT
     np.exp(weights, out=weights)
-    first = WINDOW + MAX_QUERIES - (places - time)
-    # Each query is one token later than the last, so its row of decays is shifted by one.
-    step = _DECAY.itemsize
-    weights *= np.ndarray((time, places), _DECAY.dtype, _DECAY, first * step, (-step, step))
-    weights[marks[:, None] == phrases[..., None]] = 0
+    first = WINDOW - (places - time)
+    weights *= _DECAYS[:, :time, first : first + places]
+    np.putmask(weights, marks[:, None] == phrases[..., None], 0)
     return weights
 
 
-def tally(weights: Floats, followers: Tokens, targets: Tokens) -> tuple[Floats, Floats]:
+def tally(weights: Floats, followers: Labels, targets: Labels | Tokens) -> tuple[Floats, Floats]:
     """Each target's part of the vote, and the size of the whole vote; both (n, time)."""
     total = weights.sum(-1)
     hits = weights.sum(-1, where=followers[:, None, :] == targets[:, :, None])

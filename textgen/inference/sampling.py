@@ -21,6 +21,7 @@ _BATCH = 128
 # More samples than this, unless they are long, are written on all cores and shown when whole.
 _STREAMED = 48
 _LONGEST_UNSTREAMED = 5000
+_STEPS_A_CHUNK = 16
 _PENALISED_TOKENS = 64  # the repetition penalty looks this far back
 _TRIES_FOR_A_NEW_ITEM = 1000
 
@@ -140,17 +141,18 @@ class Sampler:
                 waiting.pop()
 
     def _advance(self, start: Start, rows: list[_Row]) -> Iterator[None]:
-        """Each turn adds a token to every draft that is not done."""
+        """Each turn adds a few tokens to every draft that is not done."""
         streams, pieces = start.streams, self.writer.tokenizer.pieces
         tokens = np.array([row.forced.pop(0) for row in rows], np.int32)
         # Token 0 is a control character, which is never written, so it can stand for "none".
         recent = np.zeros((len(rows), _PENALISED_TOKENS), np.int32)
+        alive, is_penalised = len(rows), self.filters.repetition_penalty != 1
         for step in itertools.count():
             log_probs = streams.predict(tokens)
             self.writer.ban_unwritable(log_probs, [row.draft.pending for row in rows])
             if step == 0 and self.writer.mode == "lines" and not rows[0].draft.prompt:
                 log_probs[:, self.writer.tokenizer.newline] = -np.inf  # no item is empty
-            if self.filters.repetition_penalty != 1:
+            if is_penalised:
                 recent[:, step % _PENALISED_TOKENS] = tokens * (
                     tokens != self.writer.tokenizer.newline
                 )
@@ -169,7 +171,9 @@ class Sampler:
                 if not row.draft.done:
                     unfinished.append(index)
             tokens = np.array(drawn, np.int32)
-            yield
+            if step % _STEPS_A_CHUNK == 0 or len(unfinished) < alive:
+                alive = len(unfinished)
+                yield
             # Dropping rows copies the others' state, so it waits until there are enough of them.
             if len(unfinished) <= 0.75 * len(rows):
                 streams, rows = streams.select(unfinished), [rows[i] for i in unfinished]

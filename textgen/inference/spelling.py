@@ -43,7 +43,7 @@ class Spelling:
         candidates = range(0x80, 0xC0) if pending else range(len(self._pieces))
         bans = np.full(len(self._pieces), -np.inf, np.float32)
         bans[[token for token in candidates if is_writable(pending + self._pieces[token])]] = 0
-        return bans
+        return bans[None]
 
 
 def is_writable(data: bytes) -> bool:

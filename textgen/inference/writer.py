@@ -43,6 +43,6 @@ class Writer:
     def ban_unwritable(self, log_probs: Floats, pending: Sequence[bytes]) -> None:
         """Rule out, in place, what cannot follow each row's unfinished character."""
         if any(pending):
-            log_probs += np.stack([self.spelling.bans(part) for part in pending])
+            log_probs += np.concatenate([self.spelling.bans(part) for part in pending])
         else:
-            log_probs += self.spelling.bans(b"")[None]
+            log_probs += self.spelling.bans(b"")

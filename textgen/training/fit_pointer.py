@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from textgen.inference.arrays import sigmoid
-from textgen.inference.echoes import NO_PHRASE, Echoes, echo_words
+from textgen.inference.echoes import NO_PHRASE, Echoes, Labels, echo_words
 from textgen.inference.pointer import (
     MAX_QUERIES,
     MAX_SHARE,
@@ -21,7 +21,7 @@ from textgen.inference.pointer import (
 )
 from textgen.inference.predictor import Floats
 from textgen.model.settings import KEY_SIZE
-from textgen.tokenizer.codec import Tokenizer, Tokens
+from textgen.tokenizer.codec import Tokenizer
 from textgen.training.dataset import Places
 from textgen.training.evaluation import Reading
 
@@ -44,8 +44,10 @@ def fit_pointer(
     pointer = base or _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
     echoes = Echoes(tokenizer, int(pointer.echo_words[0]))
     keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
-    phrases, marks = echoes.follow([NO_PHRASE], reading.targets[None])
-    text = reading.targets[None], np.roll(phrases, 1), marks  # a key comes before its target
+    targets, marks, phrases = (
+        echoes.follow([NO_PHRASE], reading.targets[None]).transpose(2, 0, 1).copy()
+    )
+    text = targets, np.roll(phrases, 1), marks  # a key comes before its target
     vote, total = _tally_all(keys, reading.item_starts, *text)
     examples = [(keys, network, vote, total)]
     if len(reading.item_starts) == 1:
@@ -73,7 +75,7 @@ def _unfitted(features: Floats, words: int) -> Pointer:
 
 
 def _tally_all(
-    keys: Floats, starts: Places, targets: Tokens, phrases: Tokens, marks: Tokens
+    keys: Floats, starts: Places, targets: Labels, phrases: Labels, marks: Labels
 ) -> tuple[Floats, Floats]:
     """`tally` for every token, with none looking back past the last of `starts`."""
     vote, total = np.zeros((2, len(keys)), np.float32)
