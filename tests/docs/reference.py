@@ -1,0 +1,37 @@
+"""The command reference, made from what `--help` shows. `make docs` writes it."""
+
+import inspect
+
+import typer
+
+from textgen.cli.app import app
+
+HEAD = """# Commands
+
+`make docs` generates this page from `--help`.
+
+Results go to stdout; progress and remarks go to stderr. `--json` prints JSON Lines and nothing
+else on stdout. `-` names standard input. The exit status is 2 for a usage error, 1 for any other
+failure, and 130 after Ctrl-C.
+"""
+
+
+def reference():
+    sections = [HEAD]
+    for name, command in typer.main.get_command(app).commands.items():
+        text, _, example = inspect.cleandoc(command.help).partition("Example: ")
+        rows = "".join(f"| `{spelling(p)}` | {p.help} |\n" for p in command.params)
+        sections.append(f"## {name}\n\n{text}```sh\n{example}\n```\n\n| | |\n| --- | --- |\n{rows}")
+    return "\n".join(sections)
+
+
+def spelling(parameter):
+    if parameter.param_type_name == "argument":
+        return parameter.metavar
+    names = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    value = parameter.metavar or "\\|".join(getattr(parameter.type, "choices", ()))
+    return f"{names} {value}".strip()
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

@@ -1,0 +1,55 @@
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+@pytest.fixture
+def in_checkout(corpora):
+    shutil.copytree(corpora, "corpora")
+
+
+def test_the_readmes_commands_run(in_checkout, cli):
+    lines = "".join(blocks("README.md", "sh")).splitlines()
+    commands = [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("textgen ")
+    ]
+    assert len(commands) >= 4
+    for command in commands:
+        result = cli(*command)
+        assert (result.status, bool(result.out)) == (0, True), result.err
+
+
+def test_the_python_guide_runs(in_checkout, capsys):
+    exec("".join(blocks("docs/python.md", "python")), {})
+    assert capsys.readouterr().out.startswith("I think")
+
+
+def test_a_network_knows_a_pair_that_counting_cannot(capsys):
+    exec("".join(blocks("docs/counting.md", "python")), {})
+    counted, learned = (
+        [*map(float, line.split()[1:])] for line in capsys.readouterr().out.splitlines()
+    )
+    assert counted[0] == pytest.approx(counted[1], rel=0.5)
+    assert learned[0] > 10 * max(learned[1], counted[0])
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "tests/docs/reference.py"))["reference"]
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == reference(), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
