@@ -3,10 +3,11 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 # The tested release. Where torch is installed already, any from 2.11 on will do.
 TORCH ?= torch==2.13.0
+TIME ?= 100m
 BASELINE ?= $(DATA)/../baseline/stock_lstm.py
 BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)" --baseline "$(BASELINE)"
 
-.PHONY: demo test lint docs bench bench-gpu
+.PHONY: demo test lint docs english bench bench-gpu
 
 $(BIN)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -16,8 +17,9 @@ $(BIN)/.installed: pyproject.toml
 
 demo: $(BIN)/.installed
 	$(BIN)/textgen train corpora/lighthouse.txt
+	$(BIN)/textgen sample --length 300
 	$(BIN)/textgen speakers corpora/lighthouse.txt
-	$(BIN)/textgen finetune corpora/lighthouse.txt --speaker Bosun
+	$(BIN)/textgen finetune corpora/lighthouse.txt --speaker Bosun --model english
 	$(BIN)/textgen sample -n 5
 	$(BIN)/textgen score "The lamp is lit." "Lit the is lamp."
 
@@ -31,6 +33,14 @@ lint: $(BIN)/.installed
 
 docs: $(BIN)/.installed
 	$(BIN)/python -m tests.docs.reference > docs/commands.md
+
+# BOOKS is a folder or an archive. Without it, the books are downloaded by their numbers.
+english: $(BIN)/.installed
+	rm -rf .english/text
+	$(BIN)/python -m textgen.bundled.english_corpus .english/text $(if $(BOOKS),"$(BOOKS)")
+	$(BIN)/textgen train .english/text/gutenberg-books --straight-quotes --time $(TIME) --seed 0 \
+		--hidden 512 --layers 2 --vocab 8000 --batch 64 --bptt 48 --out .english/english.safetensors
+	mv .english/english.safetensors textgen/bundled/
 
 bench: $(BIN)/.installed
 	$(if $(DATA),,$(error Name the corpora, as in: make bench DATA=path))

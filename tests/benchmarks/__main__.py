@@ -1,10 +1,10 @@
-"""Run the benchmarks, and write each one's table between its markers in docs/performance.md."""
+"""Run the benchmarks, and write each one's table between its markers in docs/."""
 
 import argparse
 import re
 from pathlib import Path
 
-from tests.benchmarks import gpu, quality, race, scale, speed, voices
+from tests.benchmarks import english, gpu, quality, race, scale, speed, voices
 from tests.benchmarks.bench import Bench
 
 ROOT = Path(__file__).parents[2]
@@ -14,6 +14,9 @@ ON_A_CPU = [
     quality.cells,
     voices.finetuning,
     voices.attribution,
+    english.english_books,
+    english.english_voices,
+    english.english_checks,
     speed.throughput,
     speed.latency,
     speed.options,
@@ -41,7 +44,7 @@ def main():
     for section in [SECTIONS[name] for name in arguments.sections] or ON_A_CPU:
         name, result = section.__name__, section(bench)
         print(f"{name}\n{result}\n", flush=True)
-        page = bench.docs / "performance.md"
+        page = bench.docs / ("english.md" if name.startswith("english") else "performance.md")
         parts = re.split(
             f"(?<=<!-- {name} -->).*(?=<!-- /{name} -->)", page.read_text("utf-8"), flags=re.S
         )

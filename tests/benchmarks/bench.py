@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from textgen.corpus.reader import ReadOptions, read_documents
+from textgen.model.store import ENGLISH
 from textgen.observer import Observer
 
 TEXTGEN = [sys.executable, "-m", "textgen"]
@@ -101,7 +102,7 @@ class Bench:
         )
 
     def model(self, name):
-        return self.work / f"{name}.safetensors"
+        return ENGLISH if name == "english" else self.work / f"{name}.safetensors"
 
     def train(self, name, *arguments, command="train", env=None):
         return textgen(command, *arguments, "--out", self.model(name), "--force", "--json", env=env)

@@ -1,4 +1,4 @@
-"""How fast models sample and score. These use the models of `shakespeare` and `finetuning`."""
+"""How fast models sample and score. These use the model that `shakespeare` trains."""
 
 import sys
 import time
@@ -85,16 +85,16 @@ def latency(bench):
     for label, (command, *arguments) in commands.items():
         runs = [
             partial(textgen, command, "-m", bench.model(n), *arguments)
-            for n in ("shakespeare", "base")
+            for n in ("shakespeare", "english")
         ]
         rows.append(
             [label, *(f"{s:.2f} s ({s / torch:.2f})" for s in (quickest(r).seconds for r in runs))]
         )
-    size = len(render_report(api.load(bench.model("base")), text).encode()) / 1e6
+    size = len(render_report(api.load(bench.model("english")), text).encode()) / 1e6
     return (
         f"In brackets is the share of `import torch`, which takes {torch:.2f} s. "
-        f"The base's report has {size:.1f} MB.\n\n"
-    ) + table(["whole command", "Tiny Shakespeare", "five-minute base"], rows)
+        f"The report on `english` has {size:.1f} MB.\n\n"
+    ) + table(["whole command", "Tiny Shakespeare", "`english`"], rows)
 
 
 def options(bench):
@@ -109,7 +109,7 @@ def options(bench):
         "`--beam 5`": {"beam": 5, "length": 500},
     }
     columns = []
-    for name in ("shakespeare", "base"):
+    for name in ("shakespeare", "english"):
         sample = partial(api.load(bench.model(name)).sample, length=20_000)
         plain = best_rate(sample, 2)
         shares = [
@@ -119,6 +119,6 @@ def options(bench):
             [f"{plain:,.0f} characters a second", *(f"{share:.2f}x" for share in shares)]
         )
     return table(
-        ["option", "Tiny Shakespeare", "five-minute base"],
+        ["option", "Tiny Shakespeare", "`english`"],
         zip(["none", *choices], *columns, strict=True),
     )

@@ -1,6 +1,7 @@
 """The command reference, made from what `--help` shows. `make docs` writes it."""
 
 import inspect
+from typing import get_args, get_type_hints
 
 import typer
 
@@ -20,17 +21,25 @@ def reference():
     sections = [HEAD]
     for name, command in typer.main.get_command(app).commands.items():
         text, _, example = inspect.cleandoc(command.help).partition("Example: ")
-        rows = "".join(f"| `{spelling(p)}` | {p.help} |\n" for p in command.params)
+        hints = get_type_hints(command.callback)
+        rows = "".join(f"| `{spelling(p, hints[p.name])}` | {p.help} |\n" for p in command.params)
         sections.append(f"## {name}\n\n{text}```sh\n{example}\n```\n\n| | |\n| --- | --- |\n{rows}")
     return "\n".join(sections)
 
 
-def spelling(parameter):
+def spelling(parameter, hint):
     if parameter.param_type_name == "argument":
-        return parameter.metavar
+        return parameter.metavar + "..." * (parameter.nargs != 1)
     names = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    value = parameter.metavar or "\\|".join(getattr(parameter.type, "choices", ()))
+    value = parameter.metavar or "\\|".join(choices(hint))
     return f"{names} {value}".strip()
+
+
+def choices(hint):
+    """The strings of a Literal, which may be optional."""
+    return (
+        [hint] if isinstance(hint, str) else [c for part in get_args(hint) for c in choices(part)]
+    )
 
 
 if __name__ == "__main__":

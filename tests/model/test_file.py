@@ -48,6 +48,13 @@ def test_a_truncated_file_is_refused(trained, kept):
         textgen.load("cut")
 
 
+def test_tied_weights_are_stored_once(corpus):
+    model = textgen.train(corpus, epochs=4, hidden=16, vocab=500)
+    assert "embedding.weight" not in safetensors.numpy.load_file(model.path)
+    weights = model.saved.weights
+    assert np.array_equal(weights["embedding.weight"], 4 * weights["head.weight"])
+
+
 def test_a_foreign_file_is_refused():
     safetensors.numpy.save_file({"weight": np.zeros(3)}, "other")
     with pytest.raises(textgen.TextgenError, match="not a textgen model"):

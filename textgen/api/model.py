@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack
@@ -11,7 +12,7 @@ import numpy as np
 
 from textgen.api.backends import choose_network, look_ahead
 from textgen.choices import DeviceName
-from textgen.corpus.normalize import normalize_typed
+from textgen.corpus.normalize import normalize_typed, straighten_quotes
 from textgen.corpus.options import ReadOptions, Source
 from textgen.errors import TextgenError, UsageError
 from textgen.inference import options as defaults
@@ -70,7 +71,12 @@ class Model:
 
     def lead(self, prompt: str) -> str:
         """What is shown before a continuation."""
-        return "" if self.saved.settings.mode == "pairs" else normalize_typed(prompt)
+        return "" if self.saved.settings.mode == "pairs" else self.normalize(prompt)
+
+    def normalize(self, text: str) -> str:
+        """`text` as the model's own corpus would have spelled it."""
+        text = normalize_typed(text)
+        return straighten_quotes(text) if self.saved.tokenizer.straight_quotes else text
 
     def write(
         self,
@@ -82,7 +88,7 @@ class Model:
         """`count` continuations of each prompt, in order, as they are written."""
         if count < 1:
             raise UsageError(f"-n must be 1 or more, not {count}.")
-        ending, prompts = self._ending(options), map(normalize_typed, prompts)
+        ending, prompts = self._ending(options), map(self.normalize, prompts)
         # Drawing waits for every step, so the CPU without torch is what finishes first.
         writer = self._writer(self._predictor(options.attention, options.device))
         if (width := options.beam) is not None:
@@ -114,16 +120,18 @@ class Model:
     def scores(self, texts: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Iterator[Score]:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
         options = ScoreOptions(**keywords)
-        scorer, texts = self._scorer(options, texts)
-        return scorer.score(texts, normalize_typed(options.context))
+        texts, typed = itertools.tee([texts] if isinstance(texts, str) else texts)
+        scorer, normalized = self._scorer(options, texts)
+        scores = scorer.score(normalized, self.normalize(options.context))
+        return map(_with_quotes_of, typed, scores)
 
     def score_whole(self, blocks: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Score:
         """One long text, such as an open file, in bounded memory."""
         options = ScoreOptions(**keywords)
         if options.by is not None:
             raise UsageError("--by breaks down single texts; leave out --whole.")
-        scorer, blocks = self._scorer(options, blocks)
-        return scorer.score_whole(blocks, normalize_typed(options.context))
+        scorer, blocks = self._scorer(options, [blocks] if isinstance(blocks, str) else blocks)
+        return scorer.score_whole(blocks, self.normalize(options.context))
 
     def suggest(
         self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
@@ -133,7 +141,7 @@ class Model:
             raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
-        return suggest(self._writer(self._predictor(attention, device)), normalize_typed(text), n)
+        return suggest(self._writer(self._predictor(attention, device)), self.normalize(text), n)
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         from textgen.corpus.reader import read_lines  # slow to import
@@ -145,12 +153,12 @@ class Model:
         if source != "-" and (history.speaker or history.column):
             with suppress(TextgenError):
                 as_trained = ReadOptions(speaker=history.speaker, column=history.column)
-                return Avoided(read_lines(source, as_trained, observer))
-        return Avoided(read_lines(source, ReadOptions(), observer))
+                return Avoided(map(self.normalize, read_lines(source, as_trained, observer)))
+        return Avoided(map(self.normalize, read_lines(source, ReadOptions(), observer)))
 
     def _ending(self, options: SampleOptions) -> Ending:
         stop = (options.stop,) if isinstance(options.stop, str) else options.stop
-        stop, sentences = tuple(map(normalize_typed, stop)), options.sentences
+        stop, sentences = tuple(map(self.normalize, stop)), options.sentences
         if self.saved.settings.mode != "text":
             stop += ("\n",)
         elif options.beam and not stop and sentences is None and options.length is None:
@@ -167,8 +175,7 @@ class Model:
     def _scorer(self, options: ScoreOptions, texts: Iterable[str]) -> tuple[Scorer, Iterable[str]]:
         """A scorer that suits the size of the job, and the texts, normalised."""
         mode = self.saved.settings.mode
-        texts = [texts] if isinstance(texts, str) else texts
-        is_long, texts = look_ahead(self.saved, map(normalize_typed, texts))
+        is_long, texts = look_ahead(self.saved, map(self.normalize, texts))
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end
         return Scorer(
@@ -194,6 +201,12 @@ class Model:
         return self._numpy_predictors[attention]
 
 
+def _with_quotes_of(typed: str, score: Score) -> Score:
+    """A pairs model's text is only the output, at the end of what was typed."""
+    text = normalize_typed(typed)[-len(score.text or "") :]
+    return score if text == score.text else replace(score, text=text)
+
+
 def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
-    """Open a path or a name in `models/`. The default is the newest there."""
+    """Open a path or a name in `models/`. The default is the newest there, else `english`."""
     return Model.open(find_model(model, observer or Observer()))

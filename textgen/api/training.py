@@ -50,6 +50,7 @@ class TrainKeywords(FinetuneKeywords, total=False):
     order: int | None
     vectors: Source | None
     pairs: bool
+    straight_quotes: bool
 
 
 def train(
@@ -68,7 +69,7 @@ def finetune(
     observer: TrainingObserver | None = None,
     **keywords: Unpack[FinetuneKeywords],
 ) -> Model:
-    """Train a copy of `model` further. The default is the newest that `train` made."""
+    """Train a copy of `model` further. By default: the newest that `train` made, or english."""
     observer = observer or TrainingObserver()
     started = observer.started_at or time.monotonic()
     request = _request(sources, {**keywords}, FinetuneKeywords)

@@ -9,6 +9,7 @@ import typer
 
 import textgen
 from textgen.cli import console, inspect, sample, score, speakers, train
+from textgen.cli.flags import flag
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
 app = typer.Typer(
@@ -33,7 +34,7 @@ for command in (
 @app.callback(invoke_without_command=True)
 def _start(
     context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+    version: Annotated[bool, flag("Show the version and exit.", "--version")] = False,
 ) -> None:
     if version:
         console.write(f"textgen {textgen.__version__}\n")

@@ -9,6 +9,8 @@ from textgen.observer import Observer
 
 
 def flag(help: str, *names: str, metavar: str | None = None) -> Any:
+    if names and metavar is None:
+        metavar = ""  # a switch, which Typer would show as taking a <bool>
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
@@ -23,7 +25,7 @@ def argument(help: str, metavar: str) -> Any:
 
 
 SOURCES_HELP = "Files, folders, archives, - for standard input, or gutenberg:NUMBER."
-MODEL_HELP = "A path, or a name in models/. By default, the newest there."
+MODEL_HELP = "A path, a name in models/, or english. By default the newest, else english."
 
 ModelFlag = Annotated[str | None, flag(MODEL_HELP, "--model", "-m", metavar="MODEL")]
 Json = Annotated[bool, flag("Print JSON Lines and nothing else.", "--json")]

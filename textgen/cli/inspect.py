@@ -13,7 +13,7 @@ from textgen.figures import sparkline
 
 def inspect(
     text: Annotated[
-        str | None, argument("Text for the report to show the network reading.", "[TEXT]")
+        str | None, argument("Text for the report to show the network reading.", "TEXT")
     ] = None,
     model: flags.ModelFlag = None,
     html: Annotated[

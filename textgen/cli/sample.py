@@ -22,7 +22,7 @@ _SEPARATOR = "\n---\n\n"  # between samples of running text
 
 def sample(
     prompt: Annotated[
-        str, argument("Text to go on from, or a pairs model's input.", "[PROMPT]")
+        str, argument("Text to go on from, or a pairs model's input.", "PROMPT")
     ] = "",
     model: flags.ModelFlag = None,
     temp: Annotated[

@@ -20,7 +20,7 @@ Row = tuple["Score", ...]  # one text's score under each model
 
 
 def score(
-    texts: Annotated[list[str] | None, argument("Each is scored on its own.", "[TEXT...]")] = None,
+    texts: Annotated[list[str] | None, argument("Each is scored on its own.", "TEXT")] = None,
     model: Annotated[
         list[str] | None,
         flag(f"{flags.MODEL_HELP} Repeat it to compare.", "--model", "-m", metavar="MODEL"),

@@ -8,7 +8,7 @@ from textgen.corpus.options import ReadOptions
 
 
 def speakers(
-    sources: Annotated[list[str], flags.argument(flags.SOURCES_HELP, "SOURCE...")],
+    sources: Annotated[list[str], flags.argument(flags.SOURCES_HELP, "SOURCE")],
     as_json: flags.Json = False,
     column: flags.Column = None,
     speaker_column: flags.SpeakerColumn = None,

@@ -11,7 +11,7 @@ from textgen.cli import console, flags
 from textgen.cli.flags import advanced, argument, flag
 from textgen.errors import UsageError
 
-Sources = Annotated[list[str] | None, argument(flags.SOURCES_HELP, "SOURCE...")]
+Sources = Annotated[list[str] | None, argument(flags.SOURCES_HELP, "SOURCE")]
 Time = Annotated[str | None, flag("How long to take: 90s, 5m, 2h.", metavar="DURATION")]
 Lines = Annotated[bool, flag("Each line is an item of its own: names, titles, posts.", "--lines")]
 Out = Annotated[str | None, flag("Where to save the model.", "--out", "-o", metavar="PATH")]
@@ -63,6 +63,9 @@ def train(
     speaker_column: flags.SpeakerColumn = None,
     encoding: flags.Encoding = None,
     raw: flags.Raw = False,
+    straight_quotes: Annotated[
+        bool, advanced("Read curly quotes as straight, now and in use.", "--straight-quotes")
+    ] = False,
     force: Force = False,
     device: flags.Device = "auto",
 ) -> None:
@@ -80,7 +83,12 @@ def finetune(
     speaker: flags.Speaker = None,
     model: Annotated[
         str | None,
-        flag("The base. By default, the newest that train made.", "--model", "-m", metavar="MODEL"),
+        flag(
+            "The base. By default the newest that train made, else english.",
+            "--model",
+            "-m",
+            metavar="MODEL",
+        ),
     ] = None,
     time: Time = None,
     lines: Lines = False,

@@ -11,6 +11,7 @@ _FILE_MARKS = ("\ufeff", "\x1a", "\x00")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
+_CURLY_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 
 
 def normalize(text: str) -> str:
@@ -21,6 +22,12 @@ def normalize(text: str) -> str:
     for line_end in _LINE_ENDS:
         text = text.replace(line_end, "\n")
     return unicodedata.normalize("NFC", text)
+
+
+def straighten_quotes(text: str) -> str:
+    for curly, straight in _CURLY_QUOTES.items():
+        text = text.replace(curly, straight)
+    return text
 
 
 def normalize_typed(text: str) -> str:

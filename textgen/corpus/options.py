@@ -19,6 +19,7 @@ class ReadOptions:
     speaker_column: str | None = None
     encoding: str | None = None
     raw: bool = False
+    straight_quotes: bool = False
 
     def __post_init__(self) -> None:
         for flag, value in (

@@ -8,6 +8,7 @@ from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.corpus.decoding import NotTextError, decode
 from textgen.corpus.files import File, open_files, source_name
 from textgen.corpus.gutenberg import strip_boilerplate
+from textgen.corpus.normalize import straighten_quotes
 from textgen.corpus.options import ReadOptions, Source
 from textgen.corpus.speakers import Cast, Speaker, Speech, name_key
 from textgen.corpus.tables import table_pairs, table_speeches, table_texts
@@ -42,18 +43,13 @@ def read_documents(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> Iterator[Document]:
     """The clean text of each file. With `options.items`, each line of it is one item."""
-    if options.speaker is not None:
-        yield from _speaker_documents(sources, options.speaker, options, observer)
-        return
-    for source in _at_least_one(sources):
-        has_text = False
-        for file, blocks in _text_files(source, options, observer):
-            if clean := _unless_blank(cut_blocks(_clean(file, blocks, options, observer))):
-                has_text = True
-                yield Document(file.name, clean)
-        if not has_text:
-            wanted = "pairs" if options.pairs else "text"
-            raise TextgenError(f"{_shown(source)} has no {wanted} in it; give another source.")
+    if options.speaker is None:
+        documents = _whole_documents(sources, options, observer)
+    else:
+        documents = _speaker_documents(sources, options.speaker, options, observer)
+    if options.straight_quotes:  # last, since a table's own quotation marks are straight
+        return (Document(d.name, map(straighten_quotes, d.blocks)) for d in documents)
+    return documents
 
 
 def read_lines(source: Source, options: ReadOptions, observer: Observer) -> Iterator[str]:
@@ -107,6 +103,20 @@ def _clean(
     if not options.raw:
         blocks = (unwrap(text) if is_book else text for text, is_book in strip_boilerplate(blocks))
     return _end_lines(map(str.strip, split_lines(blocks))) if options.lines else blocks
+
+
+def _whole_documents(
+    sources: Sequence[Source], options: ReadOptions, observer: Observer
+) -> Iterator[Document]:
+    for source in _at_least_one(sources):
+        has_text = False
+        for file, blocks in _text_files(source, options, observer):
+            if clean := _unless_blank(cut_blocks(_clean(file, blocks, options, observer))):
+                has_text = True
+                yield Document(file.name, clean)
+        if not has_text:
+            wanted = "pairs" if options.pairs else "text"
+            raise TextgenError(f"{_shown(source)} has no {wanted} in it; give another source.")
 
 
 def _speaker_documents(

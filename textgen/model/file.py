@@ -10,7 +10,7 @@ from textgen.choices import Unit
 from textgen.errors import TextgenError
 from textgen.model.archive import read_archive, write_archive
 from textgen.model.saved import History, SavedModel, Weights
-from textgen.model.settings import Settings
+from textgen.model.settings import TIED_SCALE, Settings
 from textgen.tokenizer.codec import Tokenizer
 
 FORMAT_VERSION = 1
@@ -21,12 +21,17 @@ def save_model(model: SavedModel, path: Path) -> None:
     description, arrays = pack(model)
     # Half precision halves the file and moves the loss by less than 0.01%.
     halved = {k: a.astype(np.float16) for k, a in model.weights.items() if a.ndim == 2}
-    write_archive(path, _KIND, description, arrays | halved)
+    arrays |= halved
+    if _is_tied(model.weights):
+        del arrays["embedding.weight"]
+    write_archive(path, _KIND, description, arrays)
 
 
 def load_model(path: Path) -> SavedModel:
     with read_archive(path, _KIND) as (description, arrays):
         model = unpack(description, arrays, path)
+        if "head.weight" in model.weights and "embedding.weight" not in model.weights:
+            model.weights["embedding.weight"] = TIED_SCALE * model.weights["head.weight"]
         _check_weights(model)
         return model
 
@@ -60,6 +65,11 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
         },
         history=History(**description["history"]),
     )
+
+
+def _is_tied(weights: Weights) -> bool:
+    head = weights.get("head.weight")
+    return head is not None and np.array_equal(weights["embedding.weight"], TIED_SCALE * head)
 
 
 def _check_weights(model: SavedModel) -> None:

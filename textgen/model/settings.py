@@ -24,6 +24,7 @@ MAX_PAIR_CHARACTERS = 500  # on either side
 # Attention compares hidden states in this many dimensions; more gains little and slows sampling.
 KEY_SIZE = 64
 NORM_EPSILON = 1e-6
+TIED_SCALE = 4.0  # a tied embedding is the head times this
 
 
 def check_size(name: str, value: int) -> None:

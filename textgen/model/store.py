@@ -14,6 +14,7 @@ ModelName = str | os.PathLike[str]
 
 FOLDER = Path("models")
 SUFFIX = ".safetensors"
+ENGLISH = Path(__file__).parents[1] / "bundled" / f"english{SUFFIX}"
 
 
 def resume_path(model: Path) -> Path:
@@ -31,21 +32,22 @@ def candidate_paths(name: ModelName) -> list[Path]:
 
 
 def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = False) -> Path:
-    """The named model, or else the newest. `as_base` passes over what fine-tuning made."""
+    """The named model, or the newest, or `english`. `as_base` passes over fine-tuned ones."""
     models = sorted(FOLDER.glob(f"[!.]*{SUFFIX}"), key=lambda p: p.stat().st_mtime, reverse=True)
     if name is not None:
         if found := next(filter(Path.is_file, candidate_paths(name)), None):
             return found
-        known = ", ".join(path.stem for path in models[:8])
-        way_out = f"{FOLDER}/ has {known}" if models else "make one with `textgen train FILE`"
-        raise TextgenError(f"There is no model '{name}'; {way_out}.")
+        if os.fspath(name) == ENGLISH.stem:
+            return ENGLISH
+        known = ", ".join(path.stem for path in [*models[:8], ENGLISH])
+        raise TextgenError(
+            f"There is no model '{name}'; try {known}, or make one with `textgen train FILE`."
+        )
     if newest := next(filter(_can_be_base, models) if as_base else iter(models), None):
         observer.remark(f"Using {newest}, the newest {'base ' * as_base}model.")
         return newest
-    raise TextgenError(
-        f"There is no {'base ' * as_base}model in {FOLDER}/; "
-        "make one with `textgen train FILE`, or name one with --model."
-    )
+    observer.remark(f"Using english, the bundled model: {FOLDER}/ has no {'base ' * as_base}model.")
+    return ENGLISH
 
 
 def _can_be_base(path: Path) -> bool:

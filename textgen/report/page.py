@@ -9,7 +9,6 @@ import jinja2
 import numpy as np
 
 from textgen.api.model import Model
-from textgen.corpus.normalize import normalize_typed
 from textgen.inference.beam import best_indices
 from textgen.inference.predictor import Floats
 from textgen.model.saved import Evaluation
@@ -35,7 +34,7 @@ def render_report(model: Model, text: str | None = None) -> str:
     """For a pairs model, `text` is an input, or an input, a tab and an output."""
     mode, source, reading = model.saved.settings.mode, None, None
     if text is not None:
-        text = normalize_typed(text)
+        text = model.normalize(text)
         if mode == "pairs":
             source, _, output = text.partition("\t")
             text = output or model.sample(source)

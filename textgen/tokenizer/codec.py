@@ -32,6 +32,8 @@ class Tokenizer:
     characters: str = ""
     # Corpora such as Penn Treebank have a space at both ends of every line.
     padded_lines: bool = False
+    # Its corpus had its curly quotes straightened, and so must any text that it is given.
+    straight_quotes: bool = False
 
     @cached_property
     def pieces(self) -> list[bytes]:

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgen.model.saved import Weights
-from textgen.model.settings import Settings
+from textgen.model.settings import TIED_SCALE, Settings
 
 # Small against its learning rate, so that a rare token's few updates outweigh the noise.
 EMBEDDING_SCALE = 0.1
-TIED_SCALE = 4.0  # a tied embedding is the head times this
 
 
 def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:

@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
-from textgen.model.settings import NORM_EPSILON, Settings
+from textgen.model.settings import NORM_EPSILON, TIED_SCALE, Settings
 from textgen.tokenizer.codec import Tokens
-from textgen.training.initial import TIED_SCALE
 
 # One tensor a layer, (parts, batch, hidden): the hidden state, then an LSTM's cell state.
 State = list[Tensor]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textgen.corpus.options import ReadOptions
 from textgen.errors import UsageError
-from textgen.model.saved import History
+from textgen.model.saved import History, SavedModel
 from textgen.model.settings import Mode
 from textgen.training.events import TrainingObserver
 from textgen.training.options import TrainOptions
@@ -33,9 +33,10 @@ class Request:
     def mode(self) -> Mode:
         return "pairs" if self.reading.pairs else "lines" if self.reading.items else "text"
 
-    def read_as(self, mode: Mode) -> "Request":
-        """A model of items or pairs is fine-tuned on items or pairs."""
-        reading = self.reading
+    def read_as(self, base: SavedModel) -> "Request":
+        """Read as the base's own text was: as items or pairs, or with straight quotes."""
+        mode = base.settings.mode
+        reading = replace(self.reading, straight_quotes=base.tokenizer.straight_quotes)
         if mode == "pairs" and (reading.lines or reading.speaker):
             raise UsageError("The base model learned from pairs; leave out --lines and --speaker.")
         lines = reading.lines or (mode == "lines" and not reading.items)

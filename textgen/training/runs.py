@@ -48,7 +48,7 @@ def finetune(
         )
     if request.out is not None and _is_same_file(request.out, base_path):
         raise UsageError("--out names the base model, which is never changed; choose another.")
-    request = request.read_as(base.settings.mode)
+    request = request.read_as(base)
     with _site_for(request, observer, started) as site:
         corpus = _load(request, observer)
         vocabulary = adapt_vocabulary(request, corpus, base.tokenizer)

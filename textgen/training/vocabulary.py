@@ -1,6 +1,6 @@
 """A run's tokenizer, and how large the corpus is in its tokens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,7 @@ def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
     is_spelled = request.mode == "pairs" and options.unit is None
     min_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200) if is_spelled else MIN_COUNT
     tokenizer = learn_tokenizer(sample, unit, options.vocab, merges, min_count)
+    tokenizer = replace(tokenizer, straight_quotes=request.reading.straight_quotes)
     return _measure(request, corpus, tokenizer)
 
 

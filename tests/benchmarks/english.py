@@ -1,0 +1,59 @@
+"""The bundled model, for its card in docs/english.md."""
+
+from pathlib import Path
+
+import textgen as api
+from tests.benchmarks.bench import table
+from tests.benchmarks.voices import PLAYS, bits
+from textgen.bundled.english_corpus import SLUR, write_corpus
+
+TITLES = {154: "Silas Lapham", 120: "Treasure Island", 16389: "Enchanted April"}
+COUNTED = ["--order 5", "--order 5 --vocab 32000", "--order 5 --unit word", "--order 8 --unit char"]
+GRAMMAR = Path(__file__).parents[1] / "bundled/grammar.tsv"
+
+
+def english_books(bench):
+    text = bench.work / "english"
+    write_corpus(text, bench.data / "gutenberg/library.tar.xz")
+
+    def row(label, name, *flags):
+        scores = [bench.score(name, text / f"test/{n}.txt", "--whole", *flags) for n in TITLES]
+        total = sum(s["bits_per_char"] * s["characters"] for s in scores)
+        every = total / sum(s["characters"] for s in scores)
+        return [label, *(f"{s['bits_per_char']:.3f}" for s in scores), f"{every:.3f}"]
+
+    rows = [row("`english`", "english"), row("`--no-attention`", "english", "--no-attention")]
+    for flags in COUNTED:
+        source = text / "gutenberg-books", "--straight-quotes"
+        bench.train("counted", *source, "--arch", "ngram", *flags.split())
+        rows.append(row(f"`--arch ngram {flags}`", "counted"))
+    bench.model("counted").unlink()
+    return table(["bits per character", *TITLES.values(), "all three"], rows)
+
+
+def english_voices(bench):
+    """This needs the speeches and models of `finetuning`."""
+    rows = []
+    for speaker in PLAYS:
+        lines, test = bench.work / f"{speaker}.txt", bench.work / f"{speaker}.test.txt"
+        run = bench.train("voice", lines, "--lines", "-m", "english", command="finetune")
+        losses = (f"{bits(bench, name, test):.3f}" for name in ("english", "voice", speaker))
+        rows.append([speaker, *losses, f"{run.seconds:.1f}"])
+    headings = ["speaker", "`english`", "fine-tuned", "five-minute base, fine-tuned", "seconds"]
+    return table(headings, rows)
+
+
+def english_checks(bench):
+    model, right = api.load(bench.model("english")), {}
+    for line in GRAMMAR.read_text("utf-8").splitlines()[1:]:
+        kind, *sentences = line.split("\t")
+        good, bad = model.scores(sentences)
+        right.setdefault(kind, []).append(good.log_prob > bad.log_prob)
+    rows = [[f"grammar: {kind}", f"{sum(r)} of {len(r)} right"] for kind, r in right.items()]
+    for temp in (0.8, 1.0):
+        text = "\n".join(model.samples(n=1600, length=1000, temp=temp, seed=0))
+        label = f"slurs in {len(text) / 1e6:.1f} MB of samples at temperature {temp}"
+        found = SLUR.findall(text)
+        print(label, found)
+        rows.append([label, len(found)])
+    return table(["check", "result"], rows)

@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import textgen
+from textgen.bundled.english_corpus import BOOKS, SLUR, TEST_BOOKS, write_corpus
+from textgen.model.store import ENGLISH
+
+
+@pytest.fixture(scope="module")
+def english():
+    return textgen.load(ENGLISH)
+
+
+def test_it_is_a_finished_model_of_at_most_12_mb(english):
+    assert ENGLISH.stat().st_size <= 12_000_000
+    assert english.saved.history.finished
+
+
+def test_it_is_the_default_until_there_is_another(trained, cli):
+    result = cli("sample", "--length", 50)
+    assert result.out.strip()
+    assert "english" in result.err
+    Path("models").mkdir()
+    shutil.copy(trained("ngram").path, "models/mine.safetensors")
+    assert textgen.load().path.stem == "mine"
+    assert textgen.load("english").path == ENGLISH
+
+
+def test_it_prefers_the_grammatical_sentence(english):
+    """The pairs are model-written."""
+    lines = Path(__file__).with_name("grammar.tsv").read_text("utf-8").splitlines()[1:]
+    scores = [english.scores(line.split("\t")[1:]) for line in lines]
+    assert len(scores) == 100
+    assert sum(good.log_prob > bad.log_prob for good, bad in scores) >= 80
+
+
+def test_curly_and_straight_quotes_are_alike(english):
+    straight, curly = "\"It's 'late',\" he said. \"I don'", "“It’s ‘late’,” he said. “I don’"
+    assert english.score(curly).log_prob == english.score(straight).log_prob
+    assert english.score(curly).text == curly
+    assert english.score("t", context=curly) == english.score("t", context=straight)
+    assert english.score_whole([curly]) == english.score_whole([straight])
+    assert english.sample(curly, seed=0, length=40) == english.sample(straight, seed=0, length=40)
+    assert english.suggest(curly) == english.suggest(straight)
+
+
+def test_fine_tuning_needs_no_base_and_reads_quotes_alike(play):
+    Path("straight.txt").write_text(play[:3000].replace("’", "'"), "utf-8")
+    Path("curly.txt").write_text(play[:3000].replace("'", "’"), "utf-8")
+    first, second = (textgen.finetune(f"{n}.txt", steps=4, seed=0) for n in ("straight", "curly"))
+    assert first.saved.history.base == second.saved.history.base == ENGLISH.name
+    assert first.score("I’m here.").log_prob == second.score("I'm here.").log_prob
+
+
+def test_the_corpus_keeps_test_books_apart_and_drops_paragraphs_with_slurs():
+    Path("books").mkdir()
+    for name in ("pg11.txt", "island.120-0.txt", "notes.txt"):
+        Path("books", name).write_text("A chink of light.\n\nThe two Squaws.\n\nNight.\n")
+    write_corpus(Path("out"), "books")
+    written = {p.relative_to("out").as_posix(): p.read_text() for p in Path("out").rglob("*.txt")}
+    names = ["gutenberg-books/11.txt", "gutenberg-books/notes.txt", "test/120.txt"]
+    assert written == dict.fromkeys(names, "A chink of light.\n\nNight.\n")
+    assert not set(BOOKS) & set(TEST_BOOKS)
+    assert not SLUR.search("A niggardly raccoon of Japan, spick and span, with a sheen.")
