@@ -10,6 +10,7 @@ from textgen.report.units import rank_units
     ("valid", "train", "verdict"),
     [
         ([4, 3, 2.5, 2.3, 2.2], 2.2, "still improving"),
+        ([0.4, 0.1, 0.05, 0.045, 0.04], 0.04, "still improving"),
         ([4, 2.3, 2.2, 2.2, 2.2], 2.1, "converged"),
         ([4, 2.3, 2.2, 2.3, 2.5], 1.2, "overfitting"),
     ],

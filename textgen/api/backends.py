@@ -1,4 +1,4 @@
-"""Whether a job is worth the seconds that importing torch takes."""
+"""Whether a job is worth the seconds that importing torch and looking for a GPU take."""
 
 import itertools
 from collections.abc import Iterator
@@ -25,17 +25,19 @@ def look_ahead(model: SavedModel, texts: Iterator[str]) -> tuple[bool, Iterator[
 
 
 def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Network | None:
-    """The torch network, or None where NumPy finishes first."""
+    """The torch network on a GPU, or None where NumPy finishes first."""
     check_choice("device", device, DeviceName)
     needs_torch = device in ("cuda", "mps")
     if model.settings.arch == "ngram":
         if needs_torch:
             raise UsageError(f"An n-gram model runs on the CPU; leave out --device {device}.")
         return None
-    if not needs_torch and not is_long:
+    if not needs_torch and (device == "cpu" or not is_long):
         return None
     import_torch()
     from textgen.training import devices, network
 
     where = devices.choose_device(device).place
+    if where.type == "cpu":
+        return None
     return network.TorchNetwork(network.Network(model.settings, model.weights, where))

@@ -121,8 +121,8 @@ class Model:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
         options = ScoreOptions(**keywords)
         texts, typed = itertools.tee([texts] if isinstance(texts, str) else texts)
-        scorer, normalized = self._scorer(options, texts)
-        scores = scorer.score(normalized, self.normalize(options.context))
+        is_long, normalized = look_ahead(self.saved, map(self.normalize, texts))
+        scores = self._scorer(options, is_long).score(normalized, self.normalize(options.context))
         return map(_with_quotes_of, typed, scores)
 
     def score_whole(self, blocks: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Score:
@@ -130,7 +130,8 @@ class Model:
         options = ScoreOptions(**keywords)
         if options.by is not None:
             raise UsageError("--by breaks down single texts; leave out --whole.")
-        scorer, blocks = self._scorer(options, [blocks] if isinstance(blocks, str) else blocks)
+        blocks = map(self.normalize, [blocks] if isinstance(blocks, str) else blocks)
+        scorer = self._scorer(options, is_long=False)  # one stream gives a GPU little to do
         return scorer.score_whole(blocks, self.normalize(options.context))
 
     def suggest(
@@ -172,18 +173,16 @@ class Model:
             sentences=sentences,
         )
 
-    def _scorer(self, options: ScoreOptions, texts: Iterable[str]) -> tuple[Scorer, Iterable[str]]:
-        """A scorer that suits the size of the job, and the texts, normalised."""
+    def _scorer(self, options: ScoreOptions, is_long: bool) -> Scorer:
         mode = self.saved.settings.mode
-        is_long, texts = look_ahead(self.saved, map(self.normalize, texts))
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end
         return Scorer(
             predictor, self.saved.tokenizer, mode, end, options.by, self._workers(predictor)
-        ), texts
+        )
 
     def _workers(self, predictor: Predictor) -> int:
-        """torch uses every core by itself."""
+        """A GPU takes one batch at a time."""
         return WORKERS if any(predictor is p for p in self._numpy_predictors.values()) else 1
 
     def _writer(self, predictor: Predictor) -> Writer:

@@ -7,10 +7,10 @@ from textgen.api.model import Model
 from textgen.figures import duration
 from textgen.model.saved import History
 
-_CLEARLY_WORSE = 1.01
+_CLEARLY_WORSE = 1.02
 # Held-out loss this far above training loss means that the text is used up.
 _WIDE_GAP = 1.3
-_LITTLE_GAIN = 0.015  # bits per character
+_LITTLE_GAIN = 0.0075  # as a share of the loss
 
 
 def facts(model: Model) -> dict[str, Any]:
@@ -67,10 +67,7 @@ def _judge(model: Model) -> tuple[str, str]:
         return "converged", "Counting is exact. A network usually does better: leave out --arch."
     verdict = verdict_on(history)
     if not history.finished:
-        return (
-            verdict,
-            "The run has not ended; if it was stopped, give its path to --resume.",
-        )
+        return verdict, "The run has not ended; if it was stopped, give its path to --resume."
     minutes = max(1, round(4 * history.seconds / 60))
     advice = {
         "still improving": f"Try a longer run, such as --time {minutes}m.",
@@ -82,9 +79,9 @@ def _judge(model: Model) -> tuple[str, str]:
 
 def verdict_on(history: History) -> str:
     last, best = history.curve[-1], history.best
-    if last.valid > _CLEARLY_WORSE * best.valid + _LITTLE_GAIN:
+    if last.valid > _CLEARLY_WORSE * best.valid:
         return "overfitting"
     # The falling rate flattens every curve at its very end, so look at the last third.
     earlier = min(point.valid for point in history.curve if point.step <= last.step * 2 / 3)
-    is_flat = earlier - best.valid < _LITTLE_GAIN
+    is_flat = earlier < (1 + _LITTLE_GAIN) * best.valid
     return "converged" if is_flat or last.valid > _WIDE_GAP * last.train else "still improving"

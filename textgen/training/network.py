@@ -135,7 +135,7 @@ def to_array(tensor: Tensor) -> Floats:
 
 
 class TorchNetwork:
-    """The torch network where the predictor expects the NumPy one: for GPUs and long texts."""
+    """The torch network where the predictor expects the NumPy one: for GPUs."""
 
     def __init__(self, network: Network) -> None:
         self._network = network.eval().requires_grad_(False)
