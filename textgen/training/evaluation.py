@@ -41,6 +41,7 @@ class HeldOut:
         self._is_text = mode == "text"
         self.characters = sum(len(t.split("\t")[1] if mode == "pairs" else t) for t in texts)
         self.tokens = len(self._dataset.tokens) - 1
+        self.item_tokens = int((self._dataset.ends - self._dataset.starts).sum())
 
     def bits_per_char(self, log_probs: Floats) -> float:
         return -float(log_probs.sum(dtype=np.float64)) / math.log(2) / self.characters

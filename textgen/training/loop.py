@@ -168,7 +168,10 @@ class Trainer:
         return self._history.best.step > 0 or self._history.base is not None
 
     def _train_bits(self) -> float:
-        return self._train_loss * self._run.job.tokens_per_char / math.log(2)
+        tokens_per_char = self._run.job.tokens_per_char
+        if self._run.best.settings.mode == "pairs":  # only the outputs are predicted
+            tokens_per_char = self._watched.item_tokens / self._watched.characters
+        return self._train_loss * tokens_per_char / math.log(2)
 
     def _report(self, seconds_left: float) -> None:
         self._observer.training(
