@@ -15,6 +15,7 @@ ON_A_CPU = [
     voices.finetuning,
     voices.attribution,
     english.english_books,
+    english.english_counted,
     english.english_voices,
     english.english_checks,
     speed.throughput,

@@ -1,6 +1,7 @@
 """The bundled model, for its card in docs/english.md."""
 
 from pathlib import Path
+from statistics import fmean
 
 import textgen as api
 from tests.benchmarks.bench import table
@@ -13,22 +14,29 @@ GRAMMAR = Path(__file__).parents[1] / "bundled/grammar.tsv"
 
 
 def english_books(bench):
-    text = bench.work / "english"
-    write_corpus(text, bench.data / "gutenberg/library.tar.xz")
-
-    def row(label, name, *flags):
-        scores = [bench.score(name, text / f"test/{n}.txt", "--whole", *flags) for n in TITLES]
-        total = sum(s["bits_per_char"] * s["characters"] for s in scores)
-        every = total / sum(s["characters"] for s in scores)
-        return [label, *(f"{s['bits_per_char']:.3f}" for s in scores), f"{every:.3f}"]
-
-    rows = [row("`english`", "english"), row("`--no-attention`", "english", "--no-attention")]
-    for flags in COUNTED:
-        source = text / "gutenberg-books", "--straight-quotes"
-        bench.train("counted", *source, "--arch", "ngram", *flags.split())
-        rows.append(row(f"`--arch ngram {flags}`", "counted"))
-    bench.model("counted").unlink()
+    write_corpus(bench.work / "english", bench.data / "gutenberg/library.tar.xz")
+    rows = [
+        ["`english`", *on_test_books(bench, "english")],
+        ["with `--no-attention`", *on_test_books(bench, "english", "--no-attention")],
+    ]
     return table(["bits per character", *TITLES.values(), "all three"], rows)
+
+
+def english_counted(bench):
+    """This needs the text of `english_books`."""
+    source, rows = (bench.work / "english/gutenberg-books", "--straight-quotes"), []
+    for flags in COUNTED:
+        bench.train("counted", *source, "--arch", "ngram", *flags.split())
+        rows.append([f"`{flags}`", *on_test_books(bench, "counted")])
+    bench.model("counted").unlink()
+    return table(["`--arch ngram`", *TITLES.values(), "all three"], rows)
+
+
+def on_test_books(bench, name, *flags):
+    books = (bench.work / f"english/test/{number}.txt" for number in TITLES)
+    scores = [bench.score(name, book, "--whole", *flags) for book in books]
+    losses, sizes = ([s[field] for s in scores] for field in ("bits_per_char", "characters"))
+    return [f"{loss:.3f}" for loss in (*losses, fmean(losses, sizes))]
 
 
 def english_voices(bench):

@@ -25,7 +25,8 @@ def test_it_is_the_default_until_there_is_another(trained, cli):
     Path("models").mkdir()
     shutil.copy(trained("ngram").path, "models/mine.safetensors")
     assert textgen.load().path.stem == "mine"
-    assert textgen.load("english").path == ENGLISH
+    compared = cli("score", "-m", "mine", "-m", "english", "Good morning.").out
+    assert [line.split()[0] for line in compared.splitlines()[2:]] == ["mine", "english"]
 
 
 def test_it_prefers_the_grammatical_sentence(english):

@@ -43,6 +43,13 @@ def test_sample_prints_what_json_and_python_give(model, cli):
     assert textgen.load().sample("The ", seed=0) == f"The {record['text']}"
 
 
+def test_a_list_that_is_read_as_running_text_gets_a_hint(corpus, corpora, cli):
+    names = corpora / "names.txt"
+    runs = [[names], [names, "--lines"], [corpus]]
+    hints = ["add --lines" in cli("train", *run, "--arch", "ngram").err for run in runs]
+    assert hints == [True, False, False]
+
+
 def test_items_come_one_a_line(trained, cli):
     assert len(cli("sample", "-m", trained("lines").path, "-n", 200).out.splitlines()) == 200
 

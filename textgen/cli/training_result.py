@@ -45,6 +45,7 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     name = shlex.quote(short_name(model.path))
     console.remark("")
     console.remark("Next:")
-    console.remark(f"  textgen sample -m {name}" + ' "an input"' * is_pairs)
+    more = {"text": "", "lines": " -n 10", "pairs": ' "an input"'}[saved.settings.mode]
+    console.remark(f"  textgen sample -m {name}{more}")
     scored = '--context "an input" "its output"' if is_pairs else '"Some text."'
     console.remark(f"  textgen score -m {name} {scored}")

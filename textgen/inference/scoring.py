@@ -19,7 +19,8 @@ from textgen.model.settings import Mode
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import needs_space
 
-_TEXTS_AT_ONCE = 4096  # sorted by length, so that a batch has little padding
+# A group is sorted by length, so that a batch has little padding. The first results come soon.
+_GROUP_SIZES = 256, 768, 2048
 _BATCH_ROWS = 128
 _EMPTY = "An empty text has no probability; give some text to score."
 _BATCH_TOKENS = 32_768
@@ -42,7 +43,8 @@ class Scorer:
         else:
             head, tail = split_last_word(self.tokenizer.as_line_start(context))
             start = read_line_start(self.predictor, self.tokenizer, head)
-        while group := list(itertools.islice(remaining, _TEXTS_AT_ONCE)):
+        sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
+        while group := list(itertools.islice(remaining, next(sizes))):
             if "" in group:
                 raise UsageError(_EMPTY)
             if start is None:

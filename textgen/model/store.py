@@ -23,6 +23,8 @@ def resume_path(model: Path) -> Path:
 
 def short_name(model: Path) -> str:
     """The least that `--model` needs to find it."""
+    if model == ENGLISH:
+        return ENGLISH.stem
     is_in_folder = model == FOLDER / f"{model.stem}{SUFFIX}" and not Path(model.stem).is_file()
     return model.stem if is_in_folder else str(model)
 

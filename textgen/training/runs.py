@@ -22,6 +22,9 @@ from textgen.training.vocabulary import adapt_vocabulary, choose_vocabulary
 
 Trained = tuple[Path, SavedModel]
 
+_GLIMPSE_BYTES = 10_000
+_LIST_LINE_BYTES = 16  # on average; even verse has longer lines
+
 
 def train(request: Request, observer: TrainingObserver, started: float) -> Trained:
     """`started` is the moment on the monotonic clock from which the budget counts."""
@@ -87,7 +90,11 @@ def resume(
 
 
 def _load(request: Request, observer: TrainingObserver) -> Corpus:
-    return load_corpus(request.sources, request.valid, request.reading, observer)
+    corpus = load_corpus(request.sources, request.valid, request.reading, observer)
+    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
+    if request.mode == "text" and len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n"))):
+        observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
+    return corpus
 
 
 @contextmanager
