@@ -49,11 +49,9 @@ class Filters:
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:
             weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
-        if self.top_p is not None:
-            ascending = np.sort(weights)
-            mass = ascending.cumsum(-1)
-            dropped = (mass[:, :-1] <= (1 - self.top_p) * mass[:, -1:]).sum(-1)
-            weights *= weights >= ascending[np.arange(len(weights)), dropped][:, None]
+        if self.top_p is not None and self.top_p < 1:
+            for row in weights:
+                row *= row >= _least_kept(row, self.top_p)
         if self.min_p is not None:
             weights *= weights >= self.min_p
         return weights
@@ -72,6 +70,14 @@ class Filters:
         places = _BLOCK * _pick(masses, random)[:, None] + np.arange(_BLOCK)
         blocks = np.take_along_axis(weights, np.minimum(places, size - 1), 1) * (places < size)
         return (places[:, 0] + _pick(blocks, random)).tolist()
+
+
+def _least_kept(weights: Floats, top_p: float) -> float:
+    """The smallest weight among the fewest that add up to `top_p` of the whole."""
+    total = weights.sum()
+    # Those below this cannot add up to what is dropped, so only the few above need sorting.
+    descending = np.sort(weights[weights >= min(1, (1 - top_p) * total / len(weights))])[::-1]
+    return descending[np.add.accumulate(descending)[:-1].searchsorted(top_p * total)]
 
 
 @cache

@@ -13,6 +13,8 @@ from textgen.model.saved import Weights
 from textgen.model.settings import NORM_EPSILON, Settings
 from textgen.tokenizer.codec import Tokens
 
+_BLOCK_TOKENS = 8
+
 
 @dataclass
 class Trace:
@@ -42,6 +44,7 @@ class _Layer:
         )
         # Adding arrays of equal shape is quicker than broadcasting.
         self._hidden, self._hidden_bias = self._hidden.copy(), self._hidden_bias[None]
+        self.width = len(self._input_bias)
 
     def start(self, count: int) -> State:
         parts, size = self._zeros
@@ -65,6 +68,33 @@ class _Layer:
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs, 1), state
 
 
+class _TokenProducts:
+    """The first layer's product with each token's embedding, kept since tokens come again."""
+
+    def __init__(self, embedding: Floats, layer: _Layer) -> None:
+        self._embedding, self._layer = embedding, layer
+        # The system gives memory only to the rows that are filled.
+        self._table = np.empty((len(embedding), layer.width), np.float32)
+        self._is_filled = np.zeros(len(embedding), bool)
+        self._of_one = cache(self._view)
+
+    def of(self, tokens: Tokens) -> Floats:
+        """(n, time) -> (n, time, gates * hidden)"""
+        return self._of_one(tokens.item()) if tokens.size == 1 else self._look_up(tokens)
+
+    def _view(self, token: int) -> Floats:
+        self._look_up(np.array([token], np.int32))
+        return self._table[token, None, None]
+
+    def _look_up(self, tokens: Tokens) -> Floats:
+        # Fixed blocks give the same last digit whichever token, or thread, asks first.
+        for block in set((tokens[~self._is_filled[tokens]] // _BLOCK_TOKENS).tolist()):
+            rows = slice(block * _BLOCK_TOKENS, (block + 1) * _BLOCK_TOKENS)
+            self._table[rows] = self._layer.weigh(self._embedding[rows])
+            self._is_filled[rows] = True
+        return self._table[tokens]
+
+
 class NumpyNetwork:
     """The same function as `textgen.training.network.Network`; a test holds the two together."""
 
@@ -76,8 +106,7 @@ class NumpyNetwork:
             weights["projection.weight"].T if "projection.weight" in weights else None
         )
         self._head, self._head_bias = weights["head.weight"].T.copy(), weights["head.bias"][None]
-        # One stream meets the same tokens again and again, so their products are kept.
-        self._weigh_token = cache(lambda t: self._layers[0].weigh(self._embedding[t][None, None]))
+        self._products = _TokenProducts(self._embedding, self._layers[0])
 
     def start(self, count: int, inputs: Sequence[Tokens]) -> NumpyState:
         layers = [layer.start(count) for layer in self._layers]
@@ -94,13 +123,7 @@ class NumpyNetwork:
 
     def run(self, tokens: Tokens, state: NumpyState) -> Floats:
         """Move `state` on; the features after each token. (n, time) -> (n, time, hidden)"""
-        first = self._layers[0]
-        weighed = (
-            self._weigh_token(tokens.item())
-            if tokens.size == 1
-            else first.weigh(self._embedding[tokens])
-        )
-        x = self._run_layer(0, weighed, state)
+        x = self._run_layer(0, self._products.of(tokens), state)
         for index in range(1, len(self._layers)):
             x = self._run_layer(index, self._layers[index].weigh(x), state, x)
         return x

@@ -1,8 +1,10 @@
 """The probability of a text by the chain rule: each token's, given all that came before."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +28,18 @@ _EMPTY = "An empty text has no probability; give some text to score."
 _BATCH_TOKENS = 32_768
 
 
+class _Text(NamedTuple):
+    text: str
+    lead: str = ""  # encoded along with the text, but not scored
+    source: str = ""  # a pair's input
+
+
+class _Item(NamedTuple):
+    place: int  # among all the texts
+    text: _Text
+    tokens: Tokens
+
+
 @dataclass(frozen=True)
 class Scorer:
     predictor: Predictor
@@ -37,21 +51,25 @@ class Scorer:
 
     def score(self, texts: Iterable[str], context: str = "") -> Iterator[Score]:
         """Each text's score, in order. A pairs model with no context takes "input<tab>output"."""
-        remaining = iter(texts)
+        read: Callable[[list[_Item]], Floats]
         if self.mode == "pairs":
-            tail, start = context, None
+            read, prepare = self._read_pairs, partial(self._pair, context)
         else:
             head, tail = split_last_word(self.tokenizer.as_line_start(context))
-            start = read_line_start(self.predictor, self.tokenizer, head)
-        sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
-        while group := list(itertools.islice(remaining, next(sizes))):
-            if "" in group:
-                raise UsageError(_EMPTY)
-            if start is None:
-                yield from self._score_pairs(group, context)
-            else:
-                leads = [self._lead(context, tail, text) for text in group]
-                yield from self._score_group(group, leads, *start)
+            streams, last = read_line_start(self.predictor, self.tokenizer, head)
+            first = streams.predict(np.array([last], np.int32))[0]
+            read, prepare = partial(_read_on, streams, first), partial(self._text, context, tail)
+        waiting: dict[int, Score] = {}
+        turn = 0
+        for batch, rows in map_on_cores(
+            lambda batch: (batch, read(batch)), self._batches(texts, prepare), self.workers
+        ):
+            waiting |= {
+                item.place: self._finish(item, row) for item, row in zip(batch, rows, strict=True)
+            }
+            while turn in waiting:
+                yield waiting.pop(turn)
+                turn += 1
 
     def score_whole(self, blocks: Iterable[str], context: str = "") -> Score:
         """One long text, a block at a time. To a model of items, it is the sum of its lines."""
@@ -68,53 +86,45 @@ class Scorer:
             raise UsageError(_EMPTY)
         return total
 
-    def _lead(self, context: str, tail: str, text: str) -> str:
-        """What is encoded along with `text` but not scored."""
+    def _text(self, context: str, tail: str, text: str) -> _Text:
         if not context:
-            return self.tokenizer.as_line_start(text).removesuffix(text)
+            return _Text(text, self.tokenizer.as_line_start(text).removesuffix(text))
         is_spelled = self.mode == "lines" and self.tokenizer.unit == "char"
-        return tail + " " * (not is_spelled and needs_space(context, text))
+        return _Text(text, tail + " " * (not is_spelled and needs_space(context, text)))
 
-    def _score_pairs(self, texts: list[str], context: str) -> list[Score]:
-        pairs = [(context, "", text) if context else text.partition("\t") for text in texts]
-        if not all(output for _, _, output in pairs):
+    def _pair(self, context: str, text: str) -> _Text:
+        source, _, output = (context, "", text) if context else text.partition("\t")
+        if not output:
             raise TextgenError(
                 "This model scores an output given its input; put the input in --context, "
                 "or before a tab."
             )
-        inputs = [encode_input(self.tokenizer, source) for source, _, _ in pairs]
-        outputs = [output for _, _, output in pairs]
-        return self._score_group(outputs, [""] * len(texts), None, self.tokenizer.newline, inputs)
+        return _Text(output, source=source)
 
-    def _score_group(
-        self,
-        texts: list[str],
-        leads: list[str],
-        start: Streams | None,
-        last: int,
-        inputs: Sequence[Tokens] = (),
-    ) -> list[Score]:
-        encoded = self.tokenizer.encode_each([a + b for a, b in zip(leads, texts, strict=True)])
-        end = [self.tokenizer.newline] * self.end
-        sequences = [np.array([last, *tokens.tolist(), *end], np.int32) for tokens in encoded]
+    def _batches(
+        self, texts: Iterable[str], prepare: Callable[[str], _Text]
+    ) -> Iterator[list[_Item]]:
+        remaining, places = iter(texts), itertools.count()
+        sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
+        end = np.full(int(self.end), self.tokenizer.newline, np.int32)
+        while group := list(itertools.islice(remaining, next(sizes))):
+            if "" in group:
+                raise UsageError(_EMPTY)
+            prepared = [prepare(text) for text in group]
+            encoded = self.tokenizer.encode_each([text.lead + text.text for text in prepared])
+            yield from _by_length(
+                _Item(next(places), text, np.append(tokens, end) if self.end else tokens)
+                for text, tokens in zip(prepared, encoded, strict=True)
+            )
 
-        def score_batch(batch: list[int]) -> Floats:
-            if start is None:
-                streams = self.predictor.start(len(batch), [inputs[i] for i in batch])
-            else:
-                streams = start.select([0] * len(batch))
-            return score_in_windows(streams, pad([sequences[i] for i in batch]))
+    def _read_pairs(self, batch: list[_Item]) -> Floats:
+        inputs = [encode_input(self.tokenizer, item.text.source) for item in batch]
+        tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
+        return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
 
-        scores, batches = {}, list(_batches(sequences))
-        for batch, log_probs in zip(
-            batches, map_on_cores(score_batch, batches, self.workers), strict=True
-        ):
-            for i, row in zip(batch, log_probs, strict=True):
-                scores[i] = self._finish(texts[i], leads[i], sequences[i][1:], row)
-        return [scores[i] for i in range(len(texts))]
-
-    def _finish(self, text: str, lead: str, tokens: Tokens, log_probs: Floats) -> Score:
+    def _finish(self, item: _Item, log_probs: Floats) -> Score:
         # Tokens within the lead are context. One that reaches into the text belongs to the text.
+        (text, lead, _), tokens = item.text, item.tokens
         pieces, first, unscored = self.tokenizer.pieces, 0, len(lead.encode())
         while unscored >= len(pieces[tokens[first]]):
             unscored -= len(pieces[tokens[first]])
@@ -143,14 +153,20 @@ def _score_of(text: str | None, log_probs: Floats, characters: int) -> Score:
     return Score(text=text, log_prob=log_prob, tokens=len(log_probs), characters=characters)
 
 
-def _batches(sequences: list[Tokens]) -> Iterator[list[int]]:
-    """Indices of sequences of like length."""
-    order = sorted(range(len(sequences)), key=lambda i: len(sequences[i]))
-    batch: list[int] = []
-    for index in order:
-        padded = (len(batch) + 1) * len(sequences[index])
+def _read_on(start: Streams, first: Floats, batch: list[_Item]) -> Floats:
+    """All texts begin alike, so `first` has the log-probability of each one's first token."""
+    tokens = pad([item.tokens for item in batch])
+    rest = score_in_windows(start.select([0] * len(batch)), tokens)
+    return np.column_stack([first[tokens[:, 0]], rest])
+
+
+def _by_length(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    """Batches of like length."""
+    batch: list[_Item] = []
+    for item in sorted(items, key=lambda item: len(item.tokens)):
+        padded = (len(batch) + 1) * len(item.tokens)
         if batch and (len(batch) == _BATCH_ROWS or padded > _BATCH_TOKENS):
             yield batch
             batch = []
-        batch.append(index)
+        batch.append(item)
     yield batch

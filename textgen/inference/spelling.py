@@ -28,6 +28,12 @@ class Spelling:
         ]
 
     @cached_property
+    def opening_bans(self) -> Floats:
+        """The bans between characters, up to the last: as a rule they all lie among the bytes."""
+        bans = self.bans(b"")
+        return bans[:, : np.flatnonzero(bans)[-1] + 1]
+
+    @cached_property
     def longest(self) -> int:
         return max(map(len, self._pieces))
 

@@ -45,4 +45,5 @@ class Writer:
         if any(pending):
             log_probs += np.concatenate([self.spelling.bans(part) for part in pending])
         else:
-            log_probs += self.spelling.bans(b"")
+            bans = self.spelling.opening_bans
+            log_probs[:, : bans.shape[1]] += bans
