@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -29,16 +31,21 @@ def test_a_later_token_never_changes_an_earlier_probability(language_model, play
 def test_attention_follows_its_equation_past_the_window(untrained):
     model = untrained(letters="abcdef")
     saved, length = model.saved, 2 * pointer.WINDOW
-    tokens = np.random.default_rng(0).choice(list(b"abcdef"), length + 1).astype(np.int32)
+    tokens = np.random.default_rng(0).choice(list(b"abcd"), length + 1).astype(np.int32)
     network = NumpyNetwork(saved.settings, saved.weights)
     features = network.run(tokens[None, :-1], network.start(1, []))[0].astype(float)
     keys = (features - saved.weights["pointer.mean"]) @ saved.weights["pointer.projection"]
     keys /= np.linalg.norm(keys, axis=1, keepdims=True)
+    spelled, stored = bytes(tokens.tolist()), keys.copy()
+    for end in range(7, length + 2):  # six characters that came within the last 120
+        stored[end - 2] *= spelled[end - 6 : end] not in spelled[max(0, end - 121) : end - 1]
+    assert not stored.all()
     alone, mixed = np.exp(log_probs(model, tokens, attention=False)), log_probs(model, tokens)
     for now in (9, 300, pointer.WINDOW + 1, length - 1):
         places = np.arange(max(0, now - pointer.WINDOW), now - pointer.NEAREST + 1)
         votes = (
-            np.exp(pointer.SHARPNESS * keys[places] @ keys[now]) / (now - places) ** pointer.RECENCY
+            np.exp(pointer.SHARPNESS * stored[places] @ keys[now])
+            / (now - places) ** pointer.RECENCY
         )
         inputs = [*keys[now], np.log(votes.sum()), 1]
         share = pointer.MAX_SHARE / (1 + np.exp(-saved.weights["pointer.gate"] @ inputs))
@@ -61,9 +68,14 @@ def test_a_new_name_is_likelier_the_second_time(trained):
 def test_echoes_are_the_words_after_two_repeated_words(trained, kind):
     tokenizer = trained(kind).saved.tokenizer
     tokens = tokenizer.encode("so the lamp is lit and a lamp was out but the lamp")
-    _, marks, phrases = Echoes(tokenizer, 2).follow([NO_PHRASE], tokens[None])[0].T
+    _, marks, phrases = Echoes(tokenizer, 2).follow([NO_PHRASE], tokens[None])[0][0].T
     (place,) = np.flatnonzero(marks == phrases[-1])
     assert tokenizer.decode(tokens[place:]).lstrip().startswith("is lit")
+
+
+def test_cold_samples_do_not_get_stuck(trained):
+    samples = trained("lstm").samples(n=12, length=3000, temp=0.5, seed=0)
+    assert not [text for text in samples if re.search(r"(?s)(.{1,12}?)\1{11}", text)]
 
 
 def test_samples_do_not_loop(trained, play):

@@ -34,11 +34,13 @@ class Memory:
         if self._size + tokens.shape[1] > self._keys.shape[1]:
             self._make_room(tokens.shape[1])
         start, end = self._size, self._size + tokens.shape[1]
-        labels = self._echoes.follow(self._phrases, tokens)
+        labels, repeats = self._echoes.follow(self._phrases, tokens)
         self._keys[:, start:end], self._size = keys, end
         # A token follows the key before its own; the very first follows none.
         first = int(start == 0)
         self._next[..., start + first - 1 : end - 1] = labels[:, first:, :2].mT
+        for row, time in repeats:
+            self._keys[row, start + time - 1] = 0  # which resembles nothing
         seen = slice(max(0, start - WINDOW), end)
         weights = votes(keys, self._keys[:, seen], labels[..., 2], self._next[:, 1, seen])
         return weights, self._next[:, 0, seen]

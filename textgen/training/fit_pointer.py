@@ -44,10 +44,11 @@ def fit_pointer(
     pointer = base or _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
     echoes = Echoes(tokenizer, int(pointer.echo_words[0]))
     keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
-    targets, marks, phrases = (
-        echoes.follow([NO_PHRASE], reading.targets[None]).transpose(2, 0, 1).copy()
-    )
-    text = targets, np.roll(phrases, 1), marks  # a key comes before its target
+    labels, repeats = echoes.follow([NO_PHRASE], reading.targets[None])
+    targets, marks, phrases = labels.transpose(2, 0, 1).copy()
+    stored = keys.copy()
+    stored[[time for _, time in repeats]] = 0
+    text = stored, targets, np.roll(phrases, 1), marks  # a key comes before its target
     vote, total = _tally_all(keys, reading.item_starts, *text)
     examples = [(keys, network, vote, total)]
     if len(reading.item_starts) == 1:
@@ -75,7 +76,7 @@ def _unfitted(features: Floats, words: int) -> Pointer:
 
 
 def _tally_all(
-    keys: Floats, starts: Places, targets: Labels, phrases: Labels, marks: Labels
+    keys: Floats, starts: Places, stored: Floats, targets: Labels, phrases: Labels, marks: Labels
 ) -> tuple[Floats, Floats]:
     """`tally` for every token, with none looking back past the last of `starts`."""
     vote, total = np.zeros((2, len(keys)), np.float32)
@@ -83,7 +84,7 @@ def _tally_all(
     for start in range(0, len(keys), MAX_QUERIES):
         now = slice(start, min(len(keys), start + MAX_QUERIES))
         seen = slice(max(start - WINDOW, floors[start]), now.stop)
-        weights = votes(keys[None, now], keys[None, seen], phrases[:, now], marks[:, seen])
+        weights = votes(keys[None, now], stored[None, seen], phrases[:, now], marks[:, seen])
         if floors[now.stop - 1] > seen.start:
             weights *= np.arange(seen.start, seen.stop) >= floors[now, None]
         vote[now], total[now] = tally(weights, targets[:, seen], targets[:, now])
