@@ -202,8 +202,9 @@ class Model:
 
 def _with_quotes_of(typed: str, score: Score) -> Score:
     """A pairs model's text is only the output, at the end of what was typed."""
-    text = normalize_typed(typed)[-len(score.text or "") :]
-    return score if text == score.text else replace(score, text=text)
+    if typed == score.text:
+        return score
+    return replace(score, text=normalize_typed(typed)[-len(score.text or "") :])
 
 
 def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:

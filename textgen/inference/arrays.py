@@ -25,7 +25,7 @@ def max_rows(x: Floats) -> Floats:
 
 
 def sum_rows(x: Floats) -> Floats:
-    return np.add.reduce(x, None) if x.size == x.shape[-1] else x.sum(-1, keepdims=True)
+    return np.add.reduce(x, None) if x.size == x.shape[-1] else np.einsum("...i->...", x)[..., None]
 
 
 def dot_rows(x: Floats, y: Floats) -> Floats:
@@ -49,4 +49,7 @@ def exponentiate(x: Floats) -> Floats:
 
 
 def sigmoid(x: Floats) -> Floats:
-    return _HALF * np.tanh(_HALF * x) + _HALF  # unlike 1 / (1 + exp(-x)), this cannot overflow
+    result = np.tanh(_HALF * x)  # unlike 1 / (1 + exp(-x)), this cannot overflow
+    result *= _HALF
+    result += _HALF
+    return result
