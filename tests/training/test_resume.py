@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -91,8 +92,13 @@ def test_sigterm_prints_the_command_that_resumes(corpus, spawn):
 def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     source, torchrun = corpora / "lighthouse.txt", ["-m", "torch.distributed.run", "--standalone"]
     torchrun += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
-    flags = "--steps", 1500, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"
-    first = spawn("train", source, *flags, "--out", "two", python=torchrun)
+    saving_soon = (  # so that the first checkpoint comes before the end on any machine
+        "import sys; from textgen.training import loop; from textgen.cli.app import main;"
+        "loop._FIRST_CHECKPOINT_SECONDS = 0.1; del sys.argv[1:3]; main()"
+    )
+    eager = [*torchrun, "--no-python", sys.executable, "-c", saving_soon]
+    flags = "--steps", 800, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"
+    first = spawn("train", source, *flags, "--out", "two", python=eager)
     wait_for("two.resume", first)
     psutil.Process(first.pid).children()[-1].kill()
     first.communicate()
@@ -100,6 +106,6 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     out, err = second.communicate()
     assert (second.returncode, out.count("\n"), err.count("Plan:")) == (0, 1, 1), err
     two = textgen.load("two").saved.history
-    one = textgen.train(source, steps=1500, hidden=32, batch=16, seed=0, device="cpu").saved.history
-    assert two.steps == 1500
+    one = textgen.train(source, steps=800, hidden=32, batch=16, seed=0, device="cpu").saved.history
+    assert two.steps == 800
     assert two.valid_bits_per_char == pytest.approx(one.valid_bits_per_char, rel=0.03)

@@ -102,7 +102,9 @@ function drawLookingBack() {
     ]);
     return [[visible(data.tokens[index]), rows.length ? "looked at" : "looked nowhere"], ...rows];
   });
-  spans.forEach((span, index) => (span.style.background = tint(GREEN, say(index))));
+  // A strong network leans on its attention lightly, so shades are relative to the most it did.
+  const most = Math.max(0.05, ...spans.map((_, index) => say(index)));
+  spans.forEach((span, index) => (span.style.background = tint(GREEN, say(index) / most)));
   const canvas = byId("map"), pen = canvas.getContext("2d");
   canvas.width = canvas.height = 800;
   const side = canvas.width / data.tokens.length, dot = Math.max(side, 6);
@@ -110,7 +112,7 @@ function drawLookingBack() {
   pen.fill(new Path2D("M0 0H800V800Z"));
   data.looks.forEach((looks, row) => {
     for (const [place, weight] of looks) {
-      pen.fillStyle = tint(GREEN, 1.6 * Math.sqrt(weight));
+      pen.fillStyle = tint(GREEN, 1.6 * Math.sqrt(weight / most));
       pen.fillRect(place * side, row * side, dot, dot);
     }
   });
