@@ -150,12 +150,13 @@ class Model:
         history = self.saved.history
         if self.saved.settings.mode == "pairs":
             raise UsageError("--avoid is for models that write freely, and this one converts.")
+        reading = ReadOptions(straight_quotes=self.saved.tokenizer.straight_quotes)
         # If it is the file that the model learned from, it has to be read in the same way.
         if source != "-" and (history.speaker or history.column):
             with suppress(TextgenError):
-                as_trained = ReadOptions(speaker=history.speaker, column=history.column)
-                return Avoided(map(self.normalize, read_lines(source, as_trained, observer)))
-        return Avoided(map(self.normalize, read_lines(source, ReadOptions(), observer)))
+                as_trained = replace(reading, speaker=history.speaker, column=history.column)
+                return Avoided(read_lines(source, as_trained, observer))
+        return Avoided(read_lines(source, reading, observer))
 
     def _ending(self, options: SampleOptions) -> Ending:
         stop = (options.stop,) if isinstance(options.stop, str) else options.stop

@@ -58,6 +58,8 @@ def run(arguments: list[str]) -> int:
         return _fail("Out of memory; use less text, a smaller model or --device cpu.", 1)
     except (KeyboardInterrupt, typer.Abort):
         return 130
+    except BrokenPipeError:
+        return 0
     except OSError as error:
         return _fail(f"{error.filename or 'Could not write the output'}: {error.strerror}.", 1)
     return status or 0

@@ -4,8 +4,6 @@ import io
 import json
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import typer
@@ -26,6 +24,9 @@ def prepare_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    # PYTHONUNBUFFERED, usual in containers, would cost a system call for each line of a long file.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(write_through=False, line_buffering=sys.stdout.isatty())
 
 
 def printable(text: str) -> str:
@@ -38,10 +39,7 @@ def one_line(text: str) -> str:
 
 
 def write(text: str, *, flush: bool = False) -> None:
-    with _closed_pipe_ends_quietly():
-        sys.stdout.write(printable(text))
-        if flush:
-            sys.stdout.flush()
+    _emit(printable(text), flush)
 
 
 def write_json(record: dict[str, Any]) -> None:
@@ -54,8 +52,7 @@ def show(*things: Any) -> None:
     with terminal.capture() as captured:
         for thing in things:
             terminal.print(thing)
-    with _closed_pipe_ends_quietly():
-        sys.stdout.write(captured.get())
+    _emit(captured.get(), flush=False)
 
 
 def remark(message: str) -> None:
@@ -80,11 +77,12 @@ def table(*, left: tuple[str, ...] = (), right: tuple[str, ...] = ()) -> "Table"
     return result
 
 
-@contextmanager
-def _closed_pipe_ends_quietly() -> Iterator[None]:
+def _emit(text: str, flush: bool) -> None:
     try:
-        yield
-    except BrokenPipeError:
+        sys.stdout.write(text)
+        if flush:
+            sys.stdout.flush()
+    except BrokenPipeError:  # which Typer would count as a failure
         raise typer.Exit from None
 
 
@@ -94,6 +92,7 @@ class Remarks(Observer):
     def __init__(self) -> None:
         self._bar: tuple[Progress, TaskID] | None = None
         self._task, self._due = "", 0.0
+        self._is_terminal = sys.stderr.isatty()
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +104,7 @@ class Remarks(Observer):
         remark(message)
 
     def progress(self, task: str, done: float, total: float | None) -> None:
-        now, is_terminal = time.monotonic(), sys.stderr.isatty()
+        now, is_terminal = time.monotonic(), self._is_terminal
         if task != self._task or done == total:
             self._close_bar()
             self._task, self._due = task, now + (_QUIET_SECONDS if is_terminal else LOG_SECONDS)

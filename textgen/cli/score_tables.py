@@ -46,7 +46,8 @@ def show_lines(models: Sequence[Model], rows: Iterable[Sequence[Score]]) -> None
     heading = "\t".join([*_FIGURES, *["share", "model"] * is_compared, "text"]) + "\n"
     for row in rows:
         for name, score, share in zip(names, row, shares(row), strict=True):
-            cells = [*_figures(score), *[f"{share:.1%}", name] * is_compared, _label(score)]
+            comparison = [f"{share:.1%}", name] if is_compared else []
+            cells = [*_figures(score), *comparison, _label(score)]
             console.write(heading + "\t".join(cells) + "\n")
             heading = ""
             if score.words or score.pieces:

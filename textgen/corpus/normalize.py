@@ -31,8 +31,8 @@ def straighten_quotes(text: str) -> str:
 
 
 def normalize_typed(text: str) -> str:
-    """The same for an argument, which Python lets through even if it is in another encoding."""
-    if text.isascii() and text.isprintable():
+    """`normalize` for an argument, which Python lets through even if it is in another encoding."""
+    if text.isascii() and text.isprintable():  # as are most lines of a file to score
         return text
     if _SURROGATE.search(text):
         raise UsageError("The text is not valid Unicode; check that the terminal is set to UTF-8.")

@@ -37,9 +37,10 @@ def dot_rows(x: Floats, y: Floats) -> Floats:
 
 def linear(x: Floats, weight: Floats) -> Floats:
     """x @ weight as one matrix product: NumPy would loop over the first of three axes."""
-    if x.ndim == 2:
-        return x.dot(weight)
-    return x.reshape(-1, x.shape[-1]).dot(weight).reshape(*x.shape[:-1], -1)
+    if x.ndim > 2:
+        return linear(x.reshape(-1, x.shape[-1]), weight).reshape(*x.shape[:-1], -1)
+    # `dot` starts sooner, but it clears its result first and keeps other threads waiting.
+    return x.dot(weight) if len(x) == 1 else x @ weight
 
 
 def exponentiate(x: Floats) -> Floats:

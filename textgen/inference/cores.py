@@ -12,11 +12,15 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Beyond this, threads mostly wait for the interpreter.
 WORKERS = min(4, os.cpu_count() or 1)
+# NumPy broadcasts over rows shorter than its buffer by copying them, which takes twice as long.
+_BUFFER_SIZE = 256
 
 
 def map_on_cores(
@@ -28,7 +32,8 @@ def map_on_cores(
     if len(first) < 2 or workers == 1:
         yield from map(work, chain(first, jobs))
         return
-    pool, begun = ThreadPoolExecutor(workers), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(workers, initializer=np.setbufsize, initargs=(_BUFFER_SIZE,))
+    begun = deque[Future[Result]]()
     try:
         with _thread_pools().limit(limits=1, user_api="blas"):
             for job in chain(first, jobs):

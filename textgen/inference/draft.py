@@ -29,7 +29,7 @@ class Ending:
             raise UsageError("--stop needs some text to stop at.")
 
 
-@dataclass
+@dataclass(slots=True)
 class Draft:
     ending: Ending
     prompt: str = ""

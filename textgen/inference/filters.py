@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from textgen.tokenizer.codec import Tokens
 
 _GREEDY_BELOW = 1e-6
 _BLOCK = 64
+_ONES = np.ones(_BLOCK, np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +43,14 @@ class Filters:
         log_probs[np.arange(len(recent))[:, None], recent] *= self.repetition_penalty
 
     def weights(self, log_probs: Floats) -> Floats:
-        """Each token's chance of being drawn, with the likeliest scaled to 1. (n, vocab)"""
-        weights = log_probs - max_rows(log_probs)
+        """Each token's chance of being drawn, with the likeliest scaled to 1.
+
+        (n, vocab) -> (n, vocab and zeros that fill the last block)
+        """
+        count, vocab = log_probs.shape
+        weights = np.empty((count, vocab + -vocab % _BLOCK), log_probs.dtype)
+        np.subtract(log_probs, max_rows(log_probs), weights[:, :vocab])
+        weights[:, vocab:] = -np.inf
         weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:
@@ -62,14 +68,15 @@ class Filters:
             return log_probs.argmax(-1).tolist()
         weights = self.weights(log_probs)
         # A running total of every weight is slow. So draw a block of tokens, then one within it.
-        size = weights.shape[1]
-        masses = np.add.reduceat(weights, _block_starts(size), axis=1)
+        blocks = weights.reshape(-1, _BLOCK)
+        masses = blocks.dot(_ONES)
         if len(weights) == 1:
-            first = _BLOCK * int(_pick(masses[0], random))
-            return [first + int(_pick(weights[0, first : first + _BLOCK], random))]
-        places = _BLOCK * _pick(masses, random)[:, None] + np.arange(_BLOCK)
-        blocks = np.take_along_axis(weights, np.minimum(places, size - 1), 1) * (places < size)
-        return (places[:, 0] + _pick(blocks, random)).tolist()
+            block = int(_pick(masses, random))
+            return [_BLOCK * block + int(_pick(blocks[block], random))]
+        masses = masses.reshape(len(weights), -1)
+        chosen = _pick(masses, random)
+        within = _pick(blocks[chosen + np.arange(0, masses.size, masses.shape[1])], random)
+        return (_BLOCK * chosen + within).tolist()
 
 
 def _least_kept(weights: Floats, top_p: float) -> float:
@@ -78,11 +85,6 @@ def _least_kept(weights: Floats, top_p: float) -> float:
     # Those below this cannot add up to what is dropped, so only the few above need sorting.
     descending = np.sort(weights[weights >= min(1, (1 - top_p) * total / len(weights))])[::-1]
     return descending[np.add.accumulate(descending)[:-1].searchsorted(top_p * total)]
-
-
-@cache
-def _block_starts(size: int) -> NDArray[np.intp]:
-    return np.arange(0, size, _BLOCK)
 
 
 def _pick(weights: Floats, random: np.random.Generator) -> NDArray[np.intp]:

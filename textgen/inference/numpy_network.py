@@ -59,7 +59,7 @@ class _Layer:
         """(n, time, gates * hidden) -> (n, time, hidden)"""
         outputs = []
         for time in range(weighed.shape[1]):
-            from_hidden = state[0].dot(self._hidden)
+            from_hidden = linear(state[0], self._hidden)
             from_hidden += self._hidden_bias
             state, gates = self._cell(weighed[:, time], from_hidden, state)
             outputs.append(state[0][:, None])
@@ -131,8 +131,8 @@ class NumpyNetwork:
     def logits(self, features: Floats) -> Floats:
         """(n, hidden) -> (n, vocab)"""
         if self._projection is not None:
-            features = features.dot(self._projection)
-        logits = features.dot(self._head)
+            features = linear(features, self._projection)
+        logits = linear(features, self._head)
         logits += self._head_bias
         return logits
 

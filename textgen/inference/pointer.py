@@ -41,14 +41,11 @@ def votes(queries: Floats, keys: Floats, phrases: Labels, marks: Labels) -> Floa
     tell which votes are echoes. Returns (n, time, places).
     """
     time, places = queries.shape[1], keys.shape[1]
-    if len(keys) == 1:  # a plain product starts sooner than a stack of them
-        weights = (_SHARPNESS * queries[0]).dot(keys[0].T)[None]
-    else:
-        weights = (_SHARPNESS * queries) @ keys.mT
+    weights = (_SHARPNESS * queries) @ keys.mT
     np.exp(weights, out=weights)
     first = WINDOW - (places - time)
     weights *= _DECAYS[:, :time, first : first + places]
-    np.putmask(weights, marks[:, None] == phrases[..., None], 0)
+    np.copyto(weights, 0, where=marks[:, None] == phrases[..., None])
     return weights
 
 

@@ -57,7 +57,7 @@ def _batch_sizes(count: int) -> Iterator[int]:
     return ((count + index) // batches for index in range(batches))
 
 
-@dataclass
+@dataclass(slots=True)
 class _Row:
     draft: Draft
     forced: list[int]  # what is left of its opening

@@ -59,6 +59,8 @@ NOTHING = Score(text=None, log_prob=0.0, tokens=0, characters=0)
 
 def shares(scores: Sequence[Score]) -> list[float]:
     """Each one's part of their summed probability: with equal priors, whose text it is."""
+    if len(scores) == 1:
+        return [1.0]
     best = max(score.log_prob for score in scores)
     weights = [math.exp(score.log_prob - best) for score in scores]
     return [weight / sum(weights) for weight in weights]

@@ -24,8 +24,9 @@ from textgen.tokenizer.words import needs_space
 # A group is sorted by length, so that a batch has little padding. The first results come soon.
 _GROUP_SIZES = 256, 768, 2048
 _BATCH_ROWS = 128
-_EMPTY = "An empty text has no probability; give some text to score."
 _BATCH_TOKENS = 32_768
+_PADDING_ROWS = 6  # more padding than would fill so many rows costs more than another batch
+_EMPTY = "An empty text has no probability; give some text to score."
 
 
 class _Text(NamedTuple):
@@ -35,7 +36,7 @@ class _Text(NamedTuple):
 
 
 class _Item(NamedTuple):
-    place: int  # among all the texts
+    places: list[int]  # among all the texts: one that comes again in its group is read once
     text: _Text
     tokens: Tokens
 
@@ -64,9 +65,10 @@ class Scorer:
         for batch, rows in map_on_cores(
             lambda batch: (batch, read(batch)), self._batches(texts, prepare), self.workers
         ):
-            waiting |= {
-                item.place: self._finish(item, row) for item, row in zip(batch, rows, strict=True)
-            }
+            for item, row in zip(batch, rows.tolist(), strict=True):
+                score = self._finish(item, row)
+                for place in item.places:
+                    waiting[place] = score
             while turn in waiting:
                 yield waiting.pop(turn)
                 turn += 1
@@ -79,7 +81,7 @@ class Scorer:
         total = NOTHING
         for block in itertools.chain(cut_blocks(blocks), ["\n"] * self.end):
             tokens = np.concatenate([[last], self.tokenizer.encode(block)], dtype=np.int32)
-            log_probs = score_in_windows(streams, tokens[None])[0]
+            log_probs = score_in_windows(streams, tokens[None])[0].tolist()
             total += _score_of(None, log_probs, len(block))
             last = int(tokens[-1])
         if not total.tokens:
@@ -104,29 +106,30 @@ class Scorer:
     def _batches(
         self, texts: Iterable[str], prepare: Callable[[str], _Text]
     ) -> Iterator[list[_Item]]:
-        remaining, places = iter(texts), itertools.count()
+        remaining = enumerate(texts)
         sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
-        end = np.full(int(self.end), self.tokenizer.newline, np.int32)
         while group := list(itertools.islice(remaining, next(sizes))):
-            if "" in group:
+            places: dict[str, list[int]] = {}
+            for place, text in group:
+                places.setdefault(text, []).append(place)
+            if "" in places:
                 raise UsageError(_EMPTY)
-            prepared = [prepare(text) for text in group]
+            prepared = [prepare(text) for text in places]
             encoded = self.tokenizer.encode_each([text.lead + text.text for text in prepared])
-            yield from _by_length(
-                _Item(next(places), text, np.append(tokens, end) if self.end else tokens)
-                for text, tokens in zip(prepared, encoded, strict=True)
-            )
+            if self.end:
+                encoded = [np.append(ids, np.int32(self.tokenizer.newline)) for ids in encoded]
+            yield from _by_length(map(_Item, places.values(), prepared, encoded))
 
     def _read_pairs(self, batch: list[_Item]) -> Floats:
         inputs = [encode_input(self.tokenizer, item.text.source) for item in batch]
         tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
         return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
 
-    def _finish(self, item: _Item, log_probs: Floats) -> Score:
+    def _finish(self, item: _Item, log_probs: list[float]) -> Score:
         # Tokens within the lead are context. One that reaches into the text belongs to the text.
         (text, lead, _), tokens = item.text, item.tokens
         pieces, first, unscored = self.tokenizer.pieces, 0, len(lead.encode())
-        while unscored >= len(pieces[tokens[first]]):
+        while unscored and unscored >= len(pieces[tokens[first]]):
             unscored -= len(pieces[tokens[first]])
             first += 1
         log_probs = log_probs[first : len(tokens)]
@@ -135,7 +138,7 @@ class Scorer:
             return score
         spelled = [pieces[token] for token in tokens[first:]]
         spelled[0] = spelled[0][unscored:]
-        parts = by_token(spelled, log_probs.tolist())
+        parts = by_token(spelled, log_probs)
         if self.by == "token":
             return replace(score, pieces=parts)
         body = len(parts) - self.end
@@ -148,9 +151,8 @@ def held_out_bits(model: SavedModel, texts: list[str], mode: Mode) -> float:
     return scorer.score_whole(texts).bits_per_char
 
 
-def _score_of(text: str | None, log_probs: Floats, characters: int) -> Score:
-    log_prob = float(log_probs.sum(dtype=np.float64))
-    return Score(text=text, log_prob=log_prob, tokens=len(log_probs), characters=characters)
+def _score_of(text: str | None, log_probs: list[float], characters: int) -> Score:
+    return Score(text=text, log_prob=sum(log_probs), tokens=len(log_probs), characters=characters)
 
 
 def _read_on(start: Streams, first: Floats, batch: list[_Item]) -> Floats:
@@ -163,10 +165,13 @@ def _read_on(start: Streams, first: Floats, batch: list[_Item]) -> Floats:
 def _by_length(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     """Batches of like length."""
     batch: list[_Item] = []
+    tokens = 0
     for item in sorted(items, key=lambda item: len(item.tokens)):
-        padded = (len(batch) + 1) * len(item.tokens)
-        if batch and (len(batch) == _BATCH_ROWS or padded > _BATCH_TOKENS):
+        rows, length = len(batch), len(item.tokens)
+        is_full = rows == _BATCH_ROWS or (rows + 1) * length > _BATCH_TOKENS
+        if batch and (is_full or rows * length - tokens > _PADDING_ROWS * length):
             yield batch
-            batch = []
+            batch, tokens = [], 0
         batch.append(item)
+        tokens += length
     yield batch

@@ -104,7 +104,7 @@ class Tokenizer:
             runs = [next(cut)]
             for _ in range(text.count(SPACE_MARK)):
                 runs += [mark, next(cut)]
-            results.append(np.concatenate(runs))
+            results.append(np.concatenate(runs) if len(runs) > 1 else runs[0])
         return results
 
     @cached_property
