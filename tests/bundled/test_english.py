@@ -6,6 +6,7 @@ import pytest
 import textgen
 from textgen.bundled.english_corpus import BOOKS, SLUR, TEST_BOOKS, write_corpus
 from textgen.model.store import ENGLISH
+from textgen.training.events import TrainingObserver
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,22 @@ def test_fine_tuning_needs_no_base_and_reads_quotes_alike(play):
     first, second = (textgen.finetune(f"{n}.txt", steps=4, seed=0) for n in ("straight", "curly"))
     assert first.saved.history.base == second.saved.history.base == ENGLISH.name
     assert first.score("I’m here.").log_prob == second.score("I'm here.").log_prob
+
+
+def test_a_terse_voice_is_nudged_and_another_script_is_learned_afresh(play):
+    class Plans(TrainingObserver):
+        def planned(self, model, plan):
+            rates.append(plan.lr)
+
+    rates = []
+    Path("play.txt").write_text(play, "utf-8")
+    Path("russian.txt").write_text(
+        "".join(f"Мама мыла раму {n} раз.\n" for n in range(50)), "utf-8"
+    )
+    for source, speaker in ("play.txt", "Marguerite"), ("play.txt", "Bosun"), ("russian.txt", None):
+        textgen.finetune(source, ENGLISH, speaker=speaker, steps=1, observer=Plans())
+    fluent, terse, foreign = rates
+    assert fluent == terse == foreign / 4
 
 
 def test_the_corpus_keeps_test_books_apart_and_drops_paragraphs_with_slurs():

@@ -1,4 +1,5 @@
 import math
+import random
 
 import pytest
 from hypothesis import given
@@ -19,6 +20,17 @@ def test_a_text_scores_the_same_alone_and_in_a_batch(language_model):
     alone = [language_model.score(text).log_prob for text in TEXTS]
     assert [score.log_prob for score in language_model.scores(TEXTS)] == pytest.approx(
         alone, rel=1e-4
+    )
+
+
+def test_repeated_texts_of_any_length_keep_their_places(trained, play):
+    model, lines = trained("lstm"), [line for line in play.splitlines() if line][:40]
+    alone = {line: model.score(line).log_prob for line in lines}
+    texts = random.Random(0).choices(lines, k=600)
+    scores = list(model.scores(texts))
+    assert [score.text for score in scores] == texts
+    assert [score.log_prob for score in scores] == pytest.approx(
+        [alone[t] for t in texts], rel=1e-4
     )
 
 

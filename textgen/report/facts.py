@@ -69,8 +69,9 @@ def _judge(model: Model) -> tuple[str, str]:
     if not history.finished:
         return verdict, "The run has not ended; if it was stopped, give its path to --resume."
     minutes = max(1, round(4 * history.seconds / 60))
+    longer = f"{minutes}m" if minutes < 100 else f"{round(minutes / 60)}h"
     advice = {
-        "still improving": f"Try a longer run, such as --time {minutes}m.",
+        "still improving": f"Try a longer run, such as --time {longer}.",
         "converged": "More time will add little; more text would.",
         "overfitting": "The best weights were kept. Try more text, or a higher --dropout.",
     }

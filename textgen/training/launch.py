@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from threadpoolctl import ThreadpoolController
 from textgen.choices import DeviceName
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.reader import ReadOptions, read_documents
-from textgen.corpus.split import Corpus, spread
+from textgen.corpus.split import Corpus
 from textgen.inference.scoring import held_out_bits
 from textgen.model.saved import SavedModel
+from textgen.model.settings import Mode
 from textgen.training.checkpoint import Job, Run
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device, check_memory, choose_device, explain_out_of_memory
@@ -25,7 +27,7 @@ from textgen.training.vocabulary import Vocabulary
 
 # A timed run on a fast machine may read this many times the tokens that its plan expects.
 _HEADROOM = 3
-_GLIMPSE_CHARACTERS = 5000
+_GLIMPSE_CHARACTERS = 4000
 
 
 def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site) -> SavedModel:
@@ -59,13 +61,10 @@ def launch_from(
     device, tokenizer = choose_device(request.options.device), vocabulary.tokenizer
     settings = replace(base.settings, mode=request.mode, vocab=len(tokenizer))
     machine = device.machine(site.team.size)
-    glimpse = spread(corpus.held_out, _GLIMPSE_CHARACTERS / sum(map(len, corpus.held_out)))
-    surprise = held_out_bits(base, glimpse, request.mode) / (
-        base.history.valid_bits_per_char + 1e-9
-    )
+    novelty = _novelty(base, corpus, request.mode)
     plan = site.team.leaders(
         plan_finetuning(
-            request.options, settings, vocabulary.work, machine, _seed(request), surprise
+            request.options, settings, vocabulary.work, machine, _seed(request), novelty
         )
     )
     check_memory(settings, plan, device)
@@ -84,6 +83,14 @@ def go_on(run: Run, corpus: Corpus, device_name: DeviceName, site: Site) -> Save
     check_memory(run.best.settings, run.job.plan, device)
     dataset = _announce_and_encode(run.best, run.job, corpus, device, site)
     return _train(run, dataset, corpus, device, site)
+
+
+def _novelty(base: SavedModel, corpus: Corpus, mode: Mode) -> float:
+    """Above 1, counting a text's characters predicts it better than the base does."""
+    text = "".join(corpus.texts(_GLIMPSE_CHARACTERS))
+    text = text[: text.find("\n", _GLIMPSE_CHARACTERS) + 1 or None]
+    entropy = sum(n * math.log2(len(text) / n) for n in Counter(text).values()) / len(text)
+    return held_out_bits(base, [text], mode) / (entropy + 1e-9)
 
 
 def _seed(request: Request) -> int:

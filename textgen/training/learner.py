@@ -33,19 +33,19 @@ def rate_factor(step: int, progress: float) -> float:
 
 class Learner:
     def __init__(self, run: Run, dataset: Dataset, device: Device, team: Team) -> None:
-        self._plan, self._position, self._device, self._team = (
-            run.job.plan,
-            run.position,
-            device,
-            team,
-        )
+        self._plan, self._position = run.job.plan, run.position
+        self._device, self._team = device, team
         settings = run.best.settings
         self.network = Network(settings, run.best.weights, device.place)
         if self._plan.tied:
             self.network.tie()
         self.network.dropout = self._plan.dropout
         self.network.random = self._random = torch.Generator(device.place)
-        self._optimizer = Optimizer(self.network, scales_loss=device.low_precision == torch.float16)
+        self._optimizer = Optimizer(
+            self.network,
+            scales_loss=device.low_precision == torch.float16,
+            head_rate=self._plan.head_rate,
+        )
         self._batches = Batches(dataset, settings.mode, device.place)
         self._state: State = []
         if run.tensors:

@@ -7,7 +7,7 @@ from torch.optim.adamw import adamw
 from textgen.training.network import Network
 
 # A token's rows get a useful gradient only now and then, so they take larger steps.
-_RATE_FACTORS = {"embedding.weight": 5.0, "head.weight": 2.0}
+_EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
 _BETAS = 0.8, 0.999
 _MAX_GRADIENT_NORM = 1.0
 _SCALE_GROWTH = 2 ** (1 / 1000)
@@ -16,11 +16,12 @@ _SCALE_GROWTH = 2 ** (1 / 1000)
 class Optimizer:
     """torch's fused update, without the Optimizer class, whose imports take over a second."""
 
-    def __init__(self, network: Network, *, scales_loss: bool) -> None:
+    def __init__(self, network: Network, *, scales_loss: bool, head_rate: float = 1.0) -> None:
         self._parameters = dict(network.named_parameters())
         self._scales_loss = scales_loss
-        is_tied = network.head.weight is network.embedding.weight
-        factors = {"embedding.weight": _RATE_FACTORS["head.weight"]} if is_tied else _RATE_FACTORS
+        factors = {"embedding.weight": _EMBEDDING_RATE, "head.weight": _HEAD_RATE * head_rate}
+        if network.head.weight is network.embedding.weight:
+            factors["embedding.weight"] = factors["head.weight"]
         # Everything that a checkpoint has to hold, by name.
         self.state = {"scale": torch.tensor(1024.0 if scales_loss else 1.0, device=network.device)}
         self._groups: dict[tuple[float, bool], list[str]] = {}

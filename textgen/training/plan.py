@@ -20,8 +20,10 @@ _MAX_DEFAULT_EPOCHS = 20
 _SPELLED_VOCAB = 450
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
-_FINETUNE_EPOCHS = 3
-_FOREIGN = 1.7
+_FEW_EPOCHS = 6  # of a new voice, which need no dropout
+_NEW_VOICE = 0.7
+# Up to what novelty, how many passes at what share of the rate: a new voice, language and script.
+_FINETUNINGS = (_NEW_VOICE, 3, 1 / 4), (1.75, 6, 1 / 2), (math.inf, 12, 1)
 _MIN_DEFAULT_STEPS = 60
 _FINETUNE_SECONDS = 20
 
@@ -55,6 +57,7 @@ class Plan:
     bptt: int
     step_tokens: int
     lr: float
+    head_rate: float = 1.0  # as a share of the head's usual one
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
     tied: bool  # the embedding and the head are trained as one matrix
@@ -111,22 +114,24 @@ def plan_finetuning(
     work: Workload,
     machine: Machine,
     seed: int,
-    surprise: float,
+    novelty: float,
 ) -> Plan:
-    """`surprise` is the base's loss on the new text, over its loss on its own."""
+    """`novelty` is the base's loss on the new text, over the entropy of that text's characters."""
     seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.tokens) / 2)
-    # A new script or language has to be learned nearly from scratch; a new voice needs a nudge.
-    is_new = surprise > _FOREIGN
-    epochs = _MAX_DEFAULT_EPOCHS if is_new else _FINETUNE_EPOCHS
+    epochs, rate = next(effort for limit, *effort in _FINETUNINGS if novelty < limit)
     plan = _schedule(options, settings, work, machine, seed, seconds, epochs)
     plan = replace(
         plan,
+        lr=options.lr or rate * plan.lr,
+        weight_decay=0.0,  # it would wear away what the base knows
         tied=False,  # tying would discard the base's embedding
-        evaluations=max(plan.evaluations, min(plan.steps, 10)),
+        evaluations=max(plan.evaluations, min(plan.steps, 5)),
     )
-    if is_new:
+    if novelty >= _NEW_VOICE:
         return plan
-    return replace(plan, lr=options.lr or plan.lr / 4, weight_decay=0.0, sampled_softmax=False)
+    # A fast head learns that every word which the speaker happens not to say is impossible.
+    plan = replace(plan, head_rate=1 / 4, sampled_softmax=False)
+    return plan if plan.epochs > _FEW_EPOCHS else replace(plan, dropout=options.dropout or 0.0)
 
 
 def _choose_settings(
