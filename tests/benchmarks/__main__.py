@@ -10,6 +10,7 @@ from tests.benchmarks.bench import Bench
 ROOT = Path(__file__).parents[2]
 ON_A_CPU = [
     race.race,
+    race.race_without_bf16,
     quality.shakespeare,
     quality.cells,
     voices.finetuning,
@@ -24,6 +25,7 @@ ON_A_CPU = [
     quality.names,
     quality.ngram,
     quality.treebank,
+    quality.treebank_without_bf16,
     quality.treebank_long,
     quality.pairs,
     scale.scale,

@@ -19,6 +19,7 @@ from textgen.observer import Observer
 
 TEXTGEN = [sys.executable, "-m", "textgen"]
 NATS = math.log(2)
+WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
 @dataclass

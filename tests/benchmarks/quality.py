@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 
 import textgen as api
-from tests.benchmarks.bench import NATS, table, textgen
+from tests.benchmarks.bench import NATS, WITHOUT_BF16, table, textgen
 
 
 def repeated_trigrams(texts):
@@ -16,7 +16,7 @@ def repeated_trigrams(texts):
 def shakespeare(bench):
     train, valid = bench.split("tinyshakespeare.txt")
     run = bench.train("shakespeare", train, "--valid", valid)
-    bench.train("avx2", train, "--valid", valid, "--time", 6, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    slower = bench.train("avx2", train, "--valid", valid, env=WITHOUT_BF16)
     model, text, real = api.load(bench.model("shakespeare")), valid.read_text(), train.read_text()
     windows = list(model.scores(text[i : i + 256] for i in range(0, len(text) - 255, 256)))
     rows = [
@@ -27,7 +27,7 @@ def shakespeare(bench):
             "on separate 256-character windows",
             f"{-sum(s.log_prob for s in windows) / 256 / len(windows):.3f}",
         ],
-        ["`--time 6s` under `ONEDNN_MAX_CPU_ISA=AVX2`", f"{bench.nats('avx2', valid):.3f}"],
+        ["default run without bf16", f"{bench.nats('avx2', valid):.3f} in {slower.seconds:.0f} s"],
     ]
     for length, count in ((500, 400), (4000, 50)):
         passages = [real[i : i + length] for i in range(0, len(real) - length, length)]
@@ -72,11 +72,10 @@ def names(bench):
     return table(["seconds", "nats per character"], [[f"{run.seconds:.0f}", f"{bits * NATS:.3f}"]])
 
 
-def treebank_row(bench, name, *flags):
+def treebank_row(bench, name, *flags, env=None):
     folder = bench.data / "ptb"
-    run = bench.train(
-        name, folder / "train.txt", "--valid", folder / "valid.txt", "--unit", "word", *flags
-    )
+    sources = folder / "train.txt", "--valid", folder / "valid.txt"
+    run = bench.train(name, *sources, "--unit", "word", *flags, env=env)
     # Every word and line end counts once, even if the model spells it in several tokens.
     words = sum(len(line.split()) + 1 for line in (folder / "test.txt").read_text().splitlines())
     scores = (
@@ -95,6 +94,10 @@ def ngram(bench):
 
 def treebank(bench):
     return treebank_row(bench, "treebank", "--time", "3m")
+
+
+def treebank_without_bf16(bench):
+    return treebank_row(bench, "treebank", "--time", "3m", env=WITHOUT_BF16)
 
 
 def treebank_long(bench):

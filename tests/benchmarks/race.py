@@ -1,14 +1,20 @@
 """How soon textgen reaches the best loss of the baseline's two minutes."""
 
+import json
 import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tests.benchmarks.bench import clean_text, measure, table
+from tests.benchmarks.bench import WITHOUT_BF16, clean_text, measure, table
 
 BASELINE_SECONDS = 120
 BUDGETS = (3, 4, 6, 12, 24)
+OUTCOME = [
+    "textgen reaches it in",
+    "without attention",
+    f"loss at `--time` {', '.join(map(str, BUDGETS))} s",
+]
 CORPORA = {
     "Tiny Shakespeare": "tinyshakespeare.txt",
     "Pride and Prejudice": "gutenberg/books/austen-pride.1342-0.txt",
@@ -24,9 +30,8 @@ def race(bench):
         baseline = baseline_curve(bench, source)
         attending, alone = textgen_curves(bench, source)
         seconds, loss = min(baseline, key=lambda point: point[1])
-        losses = ", ".join(f"{loss:.3f}" for _, loss in attending)
-        times = [time_to(loss, curve) for curve in (attending, alone)]
-        rows.append([title, f"{loss:.3f} at {seconds:.0f} s", *times, losses])
+        bench.write(f"{title}.json", json.dumps(loss))
+        rows.append([title, f"{loss:.3f} at {seconds:.0f} s", *outcome(loss, attending, alone)])
         axes = figure.add_subplot(2, 3, index + 1, title=title, xscale="log")
         curves = {"baseline": baseline, "textgen": attending, "textgen --no-attention": alone}
         for (label, curve), colour in zip(curves.items(), ("grey", "C1", "C0"), strict=True):
@@ -36,10 +41,21 @@ def race(bench):
         axes.set_xticks([3, 6, 12, 30, 60, 120], ["3", "6", "12", "30", "60", "120"])
     figure.legend(*axes.get_legend_handles_labels(), loc="center", bbox_to_anchor=(0.84, 0.28))
     figure.savefig(bench.docs / "race.png", dpi=80)
-    budgets = f"loss at `--time` {', '.join(map(str, BUDGETS))} s"
-    return table(
-        ["corpus", "baseline's best", "textgen reaches it in", "without attention", budgets], rows
-    )
+    return table(["corpus", "baseline's best", *OUTCOME], rows)
+
+
+def race_without_bf16(bench):
+    """This needs the baseline's losses from `race`."""
+    rows = []
+    for title, source in CORPORA.items():
+        loss = json.loads((bench.work / f"{title}.json").read_text())
+        rows.append([title, *outcome(loss, *textgen_curves(bench, source, WITHOUT_BF16))])
+    return table(["corpus", *OUTCOME], rows)
+
+
+def outcome(loss, attending, alone):
+    losses = ", ".join(f"{reached:.3f}" for _, reached in attending)
+    return [time_to(loss, attending), time_to(loss, alone), losses]
 
 
 def baseline_curve(bench, source):
@@ -51,11 +67,11 @@ def baseline_curve(bench, source):
     return [*curve, (BASELINE_SECONDS, report["nats_per_char"])]
 
 
-def textgen_curves(bench, source):
+def textgen_curves(bench, source, env=None):
     train, valid = bench.split(source)
     attending, alone = [], []
     for budget in BUDGETS:
-        seconds = bench.train("race", train, "--valid", valid, "--time", budget).seconds
+        seconds = bench.train("race", train, "--valid", valid, "--time", budget, env=env).seconds
         attending.append((seconds, bench.nats("race", valid)))
         alone.append((seconds, bench.nats("race", valid, "--no-attention")))
     return attending, alone

@@ -8,10 +8,11 @@ import textgen as api
 from tests.benchmarks.bench import measure, quickest, table, textgen
 from textgen.report.page import render_report
 
+TRIES = 5
 SENTENCE = "Is this a likely sentence?"
 
 
-def best_rate(work, times=3):
+def best_rate(work, times=TRIES):
     """How much `work` returns in a second."""
     rates = []
     for _ in range(times):
@@ -22,7 +23,8 @@ def best_rate(work, times=3):
 
 def throughput(bench):
     corpus = bench.data / "tinyshakespeare.txt"
-    baselines = [measure(sys.executable, bench.baseline, corpus, "--seconds", 1) for _ in range(2)]
+    baseline_run = partial(measure, sys.executable, bench.baseline, corpus, "--seconds", 1)
+    baselines = [baseline_run() for _ in range(TRIES)]
     sampled, scored = (
         max(b[f"{kind}_per_second"] for b in baselines)
         for kind in ("sampled_chars", "scored_lines")
@@ -44,7 +46,7 @@ def throughput(bench):
         "`-n 100`, characters": (
             sampled,
             ["sample", "-n", 100, "--length", 2000],
-            lambda: "".join(model.samples(n=100)),
+            lambda: "".join(model.samples(n=100, length=2000)),
         ),
         "`score --file`, lines": (
             scored,
@@ -54,7 +56,7 @@ def throughput(bench):
     }
     rows = []
     for label, (baseline, arguments, call) in jobs.items():
-        run = textgen(*arguments, "-m", path)
+        run = quickest(partial(textgen, *arguments, "-m", path), TRIES)
         rates = (
             (len(lines) if arguments[0] == "score" else len(run.out)) / run.seconds,
             best_rate(call),

@@ -4,6 +4,8 @@ For one stream, a call to NumPy costs more than the work that it does, and arith
 ten times cheaper than on arrays of one element. So where there is one row, these give a scalar.
 """
 
+import math
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -17,15 +19,22 @@ np.empty(32_000_000, np.uint8)
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
 
 
+@cache
+def _ones(bits: int) -> Floats:
+    return np.ones(2**bits, np.float32)
+
+
 def max_rows(x: Floats) -> Floats:
     """Each row's largest value, in a shape that broadcasts against `x`."""
     if x.size == x.shape[-1]:
         return x.ravel()[x.argmax()]
-    return x.max(-1, keepdims=True)
+    return np.maximum.reduce(x, -1, keepdims=True)
 
 
 def sum_rows(x: Floats) -> Floats:
-    return np.add.reduce(x, None) if x.size == x.shape[-1] else np.einsum("...i->...", x)[..., None]
+    """Each row's sum. As a product with ones, it takes half the time."""
+    size = x.shape[-1]
+    return dot_rows(x, _ones(size.bit_length())[:size])
 
 
 def dot_rows(x: Floats, y: Floats) -> Floats:
@@ -50,7 +59,10 @@ def exponentiate(x: Floats) -> Floats:
 
 
 def sigmoid(x: Floats) -> Floats:
-    result = np.tanh(_HALF * x)  # unlike 1 / (1 + exp(-x)), this cannot overflow
+    """By way of tanh, which unlike 1 / (1 + exp(-x)) cannot overflow."""
+    if not x.ndim:
+        return cast(Floats, 0.5 + 0.5 * math.tanh(0.5 * float(x)))
+    result = np.tanh(_HALF * x)
     result *= _HALF
     result += _HALF
     return result

@@ -91,10 +91,15 @@ def resume(
 
 def _load(request: Request, observer: TrainingObserver) -> Corpus:
     corpus = load_corpus(request.sources, request.valid, request.reading, observer)
-    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
-    if request.mode == "text" and len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n"))):
+    if request.mode == "text" and _is_list(corpus):
         observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
     return corpus
+
+
+def _is_list(corpus: Corpus) -> bool:
+    """Distinct lines are counted, since a play repeats its speakers' names and its blank lines."""
+    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
+    return len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n")))
 
 
 @contextmanager
