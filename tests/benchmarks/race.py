@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from tests.benchmarks.bench import WITHOUT_BF16, clean_text, measure, table
 
 BASELINE_SECONDS = 120
-BUDGETS = (3, 4, 6, 12, 24)
+BUDGETS = (2.5, 3, 4, 6, 12, 24)
 OUTCOME = [
     "textgen reaches it in",
     "without attention",

@@ -208,3 +208,10 @@ def test_models_of_text_and_of_items_score_the_same_thing(model, trained, cli):
 def test_a_prompt_can_be_piped(model, cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"The lamp\n")))
     assert cli("sample", "-", "--json").records[0]["prompt"] == "The lamp"
+
+
+@pytest.mark.parametrize("command", [[], ["finetune"], ["score"], ["suggest"]])
+def test_help_shows_no_python_types(cli, command):
+    shown = cli(*command, "--help").out
+    assert "Usage: textgen" in shown
+    assert not any(name in shown for name in ("<bool>", "<str>", "<list"))

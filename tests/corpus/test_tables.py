@@ -37,6 +37,7 @@ SPELLINGS = {
     "empty rows.csv": table(line for row in ROWS for line in (row, ["", "", "", ""], [])),
     "other names.csv": table([["SCENE", " Speaker Name", "Spoken_Text", "LINE"], *ROWS[1:]]),
     "shifted.csv": table(["", *reversed(row)] for row in ROWS),
+    "full width.csv": table([*ROWS[:4], ["1", "Ａｄａ", *ROWS[4][2:]], *ROWS[5:]]),
     "objects.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),
     "array.json": json.dumps(OBJECTS, indent=2),
 }

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from textgen.model.settings import Settings
 from textgen.training.batches import Batch
+from textgen.training.initial import random_weights
 from textgen.training.network import Network
 from textgen.training.objective import Objective
 from textgen.training.optimizer import Optimizer
@@ -45,3 +47,16 @@ def test_an_overflow_in_half_precision_skips_the_step(untrained):
     optimizer.step(float("inf") * sum(p.sum() for p in network.parameters()), 0.01, 0.005)
     np.testing.assert_equal(network.export(), {k: model.weights[k] for k in network.export()})
     assert optimizer.state["scale"] == 512
+
+
+@pytest.mark.parametrize("vocab", [300, 600])
+def test_only_a_model_of_subwords_has_its_units_dropped(vocab):
+    settings = Settings(arch="lstm", mode="text", vocab=vocab, hidden=32, embedding=8, output=32)
+    weights = random_weights(settings, np.ones(vocab, np.int64), seed=0)
+    network = Network(settings, weights, torch.device("cpu"))
+    tokens = torch.arange(40).view(10, 4)
+    whole, _ = network(tokens, network.start(4))
+    network.dropout, network.random = 0.5, torch.Generator().manual_seed(0)
+    thinned, _ = network(tokens, network.start(4))
+    assert not torch.equal(whole, thinned)
+    assert bool((thinned == 0).any()) == (vocab == 600)

@@ -10,10 +10,12 @@ import typer
 import textgen
 from textgen.cli import console, inspect, sample, score, speakers, train
 from textgen.cli.flags import flag
+from textgen.cli.help import Command, Group
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
 app = typer.Typer(
     name="textgen",
+    cls=Group,
     help=textgen.__doc__,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -28,7 +30,7 @@ for command in (
     speakers.speakers,
     inspect.inspect,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -9,8 +9,6 @@ from textgen.observer import Observer
 
 
 def flag(help: str, *names: str, metavar: str | None = None) -> Any:
-    if names and metavar is None:
-        metavar = ""  # a switch, which Typer would show as taking a <bool>
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 

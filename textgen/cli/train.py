@@ -25,7 +25,9 @@ Steps = Annotated[int | None, advanced("Training steps, in place of --time.", me
 Rate = Annotated[float | None, advanced("The peak learning rate.", metavar="RATE")]
 Batch = Annotated[int | None, advanced("Sequences in each step.", metavar="N")]
 Bptt = Annotated[int | None, advanced("Tokens that a gradient flows back through.", metavar="N")]
-Dropout = Annotated[float | None, advanced("The share of units to drop.", metavar="SHARE")]
+Dropout = Annotated[
+    float | None, advanced("The share to drop, against overfitting.", metavar="SHARE")
+]
 
 
 def train(

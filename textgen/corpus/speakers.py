@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ class Speaker:
 
 def name_key(name: str) -> str:
     """What the spellings of one name share: `MRS. LINDE:` and `Mrs_Linde` give `mrs linde`."""
-    folded = normalize(name).casefold().translate(_SAME_LETTERS)
+    # NFKC folds the full-width letters of East Asian keyboards.
+    folded = unicodedata.normalize("NFKC", normalize(name)).casefold().translate(_SAME_LETTERS)
     return " ".join(re.sub(r"[._:]", " ", folded).split())
 
 

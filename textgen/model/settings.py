@@ -23,6 +23,7 @@ MAX_PARAMETERS = 500_000_000
 MAX_PAIR_CHARACTERS = 500  # on either side
 # Attention compares hidden states in this many dimensions; more gains little and slows sampling.
 KEY_SIZE = 64
+SPELLED_VOCAB = 450  # fewer tokens than this are mostly single letters
 NORM_EPSILON = 1e-6
 TIED_SCALE = 4.0  # a tied embedding is the head times this
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
-from textgen.model.settings import NORM_EPSILON, TIED_SCALE, Settings
+from textgen.model.settings import NORM_EPSILON, SPELLED_VOCAB, TIED_SCALE, Settings
 from textgen.tokenizer.codec import Tokens
 
 # One tensor a layer, (parts, batch, hidden): the hidden state, then an LSTM's cell state.
@@ -78,7 +78,7 @@ class Network(nn.Module):
                     query, encoded.states, encoded.states, encoded.is_real
                 )
                 x = _norm(x + context.transpose(0, 1))
-            x = self._drop(x)
+            x = self._drop_units(x)
             next_state.append(last)
         return x, next_state
 
@@ -91,14 +91,14 @@ class Network(nn.Module):
             ahead, _ = self._run(forwards, x, zeros)
             behind, _ = self._run(backwards, x.take_along_dim(mirror, 0), zeros)
             output = ahead + behind.take_along_dim(mirror, 0)
-            x = self._drop(_norm(output + x if index else output))
+            x = self._drop_units(_norm(output + x if index else output))
         return Encoded(x.transpose(0, 1), (places < lengths).T[:, None])
 
     def logits(self, features: Tensor) -> Tensor:
         return self.head(self.projection(features))
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        return self._drop(self.embedding(tokens), self._embedding_scale)
+        return self._drop_units(self.embedding(tokens), self._embedding_scale)
 
     def _stack(self) -> nn.ModuleList:
         # Separate layers, since cuDNN's fastest kernel takes only one.
@@ -117,9 +117,13 @@ class Network(nn.Module):
             output, last = layer(*arguments)
         return output.float(), (torch.cat(last) if is_lstm else last).detach().float()
 
+    def _drop_units(self, x: Tensor, scale: float = 1.0) -> Tensor:
+        # A few letters have no rows to memorise with, and noise on them only hinders.
+        if self.training and self.dropout and self.settings.vocab >= SPELLED_VOCAB:
+            return self._drop(x, scale)
+        return x if scale == 1 else x * scale
+
     def _drop(self, x: Tensor, scale: float = 1.0) -> Tensor:
-        if not (self.training and self.dropout):
-            return x if scale == 1 else x * scale
         keep = 1 - self.dropout
         # A sequence keeps one mask through time.
         mask = x.new_empty(x.shape[-2:]).bernoulli_(keep, generator=self.random)

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 
 from textgen.choices import Unit
-from textgen.model.settings import GATES, Mode, Settings
+from textgen.model.settings import GATES, SPELLED_VOCAB, Mode, Settings
 from textgen.training.options import TrainOptions
 
 # What a budget in seconds is reckoned against before the machine is known: two laptop cores.
@@ -17,7 +17,6 @@ REFERENCE_FLOPS = 90e9
 _START_UP_SECONDS = 2.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
-_SPELLED_VOCAB = 450
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _FEW_EPOCHS = 6  # of a new voice, which need no dropout
@@ -141,7 +140,7 @@ def _choose_settings(
     affordable = 128 * (flops / 2e12) ** 0.25
     supported = 96 * (work.tokens / 20_000) ** (1 / 3)
     width = min(affordable, supported, 1536)
-    is_spelled = work.vocab < _SPELLED_VOCAB
+    is_spelled = work.vocab < SPELLED_VOCAB
     layers = options.layers or (2 if width > (200 if work.mode == "pairs" else 500) else 1)
     # Given enough time, a wide state projected to narrow tokens beats equal widths of equal cost.
     is_projected = not is_spelled and (options.hidden or width) > _PROJECTED_WIDTH
@@ -218,7 +217,7 @@ def _schedule(
         bptt=bptt,
         step_tokens=step_tokens,
         lr=options.lr
-        or (8e-3 if settings.vocab < _SPELLED_VOCAB else 6e-3) * math.sqrt(128 / settings.hidden),
+        or (8e-3 if settings.vocab < SPELLED_VOCAB else 6e-3) * math.sqrt(128 / settings.hidden),
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if options.dropout is None else options.dropout,
         tied=epochs > 2.5 and settings.embedding == settings.output and not options.vectors,
