@@ -12,11 +12,12 @@ from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
 from textgen.model.settings import NORM_EPSILON, SPELLED_VOCAB, TIED_SCALE, Settings
 from textgen.tokenizer.codec import Tokens
+from textgen.training.cpu_gru import CpuGru
 
 # One tensor a layer, (parts, batch, hidden): the hidden state, then an LSTM's cell state.
 State = list[Tensor]
 
-_LAYERS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
+_LAYERS = {"lstm": nn.LSTM, "gru": CpuGru, "rnn": nn.RNN}
 
 
 class Encoded(NamedTuple):
