@@ -17,6 +17,15 @@ from textgen.inference.predictor import Floats
 np.empty(32_000_000, np.uint8)
 
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
+_SAFE_EXPONENT = 40
+
+
+def aligned(x: Floats) -> Floats:
+    """A copy that starts at a cache line, which a vector is multiplied with a tenth faster."""
+    block = np.empty(x.nbytes + 64, np.uint8)
+    copy = np.ndarray(x.shape, x.dtype, block, -block.ctypes.data % 64)
+    copy[...] = x
+    return copy
 
 
 @cache
@@ -53,8 +62,10 @@ def linear(x: Floats, weight: Floats) -> Floats:
 
 
 def exponentiate(x: Floats) -> Floats:
-    """Turn logits into weights of at most 1, in place; each row's sum."""
-    x -= max_rows(x)
+    """Turn logits into weights, in place; each row's sum."""
+    largest = max_rows(x)
+    if largest.ndim or not 0 < largest < _SAFE_EXPONENT:
+        x -= largest
     return sum_rows(np.exp(x, out=x))
 
 

@@ -1,7 +1,9 @@
 """From a model's prediction to a drawn token."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +53,7 @@ class Filters:
         weights = np.empty((count, vocab + -vocab % _BLOCK), log_probs.dtype)
         np.subtract(log_probs, max_rows(log_probs), weights[:, :vocab])
         weights[:, vocab:] = -np.inf
-        weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
+        weights *= self._inverse_temp
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:
             weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
@@ -62,6 +64,10 @@ class Filters:
             weights *= weights >= self.min_p
         return weights
 
+    @cached_property
+    def _inverse_temp(self) -> Floats:
+        return np.array(1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW), np.float32)
+
     def draw(self, log_probs: Floats, random: np.random.Generator) -> list[int]:
         """One index for each row."""
         if self.temp < _GREEDY_BELOW:
@@ -71,8 +77,8 @@ class Filters:
         blocks = weights.reshape(-1, _BLOCK)
         masses = blocks.dot(_ONES)
         if len(weights) == 1:
-            block = int(_pick(masses, random))
-            return [_BLOCK * block + int(_pick(blocks[block], random))]
+            block = _pick_one(masses, random)
+            return [_BLOCK * block + _pick_one(blocks[block], random)]
         masses = masses.reshape(len(weights), -1)
         chosen = _pick(masses, random)
         within = _pick(blocks[chosen + np.arange(0, masses.size, masses.shape[1])], random)
@@ -87,9 +93,13 @@ def _least_kept(weights: Floats, top_p: float) -> float:
     return descending[np.add.accumulate(descending)[:-1].searchsorted(top_p * total)]
 
 
+def _pick_one(weights: Floats, random: np.random.Generator) -> int:
+    """A point above 0 cannot land on a weight of 0."""
+    totals = np.add.accumulate(weights).data
+    return bisect_left(totals, (1 - random.random()) * totals[-1])
+
+
 def _pick(weights: Floats, random: np.random.Generator) -> NDArray[np.intp]:
-    """An index along the last axis. A point above 0 cannot land on a weight of 0."""
+    """The same for each row."""
     totals = np.add.accumulate(weights, axis=-1)
-    if weights.ndim == 1:
-        return totals.searchsorted((1 - random.random()) * totals[-1])
     return (totals >= (1 - random.random((len(totals), 1))) * totals[:, -1:]).argmax(-1)

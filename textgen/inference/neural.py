@@ -10,12 +10,11 @@ from textgen.inference.arrays import exponentiate, max_rows, sum_rows
 from textgen.inference.echoes import Echoes
 from textgen.inference.memory import Memory
 from textgen.inference.numpy_network import Trace
-from textgen.inference.pointer import Pointer, mix, tally
+from textgen.inference.pointer import SMALLEST, Pointer, mix, tally
 from textgen.inference.predictor import Floats, Rows
 from textgen.tokenizer.codec import Tokens
 
-_SMALLEST = 1e-37  # float32 would round less to zero, and no token is impossible
-_FLOOR = np.array(_SMALLEST, np.float32)
+_FLOOR = np.array(SMALLEST, np.float32)
 
 
 class Network(Protocol):
@@ -63,7 +62,7 @@ class NeuralStreams:
         # This is `mix` done in place: the vote touches few tokens.
         probabilities = logits
         probabilities *= (1 - share) / exponentiate(logits)
-        weights *= share / (total + _SMALLEST)
+        weights *= share / (total + SMALLEST)
         if len(tokens) > 1:
             followers = followers + np.arange(len(tokens))[:, None] * probabilities.shape[1]
         np.add.at(probabilities.ravel(), followers.ravel(), weights.ravel())
@@ -81,7 +80,7 @@ class NeuralStreams:
             keys = pointer.keys(features)
             vote, total = tally(*self.memory.attend(keys, tokens), targets)
             chosen = mix(chosen, vote, pointer.share(keys, total[..., None])[..., 0])
-        return np.log(chosen + _SMALLEST)
+        return np.log(chosen + SMALLEST)
 
     def select(self, rows: Rows) -> "NeuralStreams":
         state = self.predictor.network.select(self.state, rows)

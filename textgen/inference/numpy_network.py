@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from textgen.inference.arrays import dot_rows, exponentiate, linear
+from textgen.inference.arrays import aligned, dot_rows, exponentiate, linear
 from textgen.inference.cells import CELLS, Gates, State
 from textgen.inference.predictor import Floats, Rows, pad
 from textgen.model.saved import Weights
@@ -43,7 +43,7 @@ class _Layer:
             for part in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
         )
         # Adding arrays of equal shape is quicker than broadcasting.
-        self._hidden, self._hidden_bias = self._hidden.copy(), self._hidden_bias[None]
+        self._hidden, self._hidden_bias = aligned(self._hidden), self._hidden_bias[None]
         self.width = len(self._input_bias)
 
     def start(self, count: int) -> State:
@@ -105,7 +105,7 @@ class NumpyNetwork:
         self._projection = (
             weights["projection.weight"].T if "projection.weight" in weights else None
         )
-        self._head, self._head_bias = weights["head.weight"].T.copy(), weights["head.bias"][None]
+        self._head, self._head_bias = aligned(weights["head.weight"].T), weights["head.bias"][None]
         self._products = _TokenProducts(self._embedding, self._layers[0])
 
     def start(self, count: int, inputs: Sequence[Tokens]) -> NumpyState:

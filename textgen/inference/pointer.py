@@ -6,6 +6,7 @@ the present one vote for whatever came next, and a gate decides how much say the
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,6 +25,7 @@ NEAREST = 4  # the last few states resemble the present only because it grew out
 # The gate is fitted on real text. On its own samples, the attention needs to be held back.
 MAX_SHARE = 0.85
 MAX_QUERIES = 128  # tokens a call
+SMALLEST = 1e-37  # probability: float32 would round less to zero, and no token is impossible
 _TINY = 1e-12
 
 _SHARPNESS = np.array(SHARPNESS, np.float32)
@@ -72,7 +74,7 @@ class Pointer:
         return cls(*(weights[f"pointer.{name}"] for name in cls.__dataclass_fields__))
 
     def weights(self) -> Weights:
-        return {f"pointer.{name}": array for name, array in vars(self).items()}
+        return {f"pointer.{name}": getattr(self, name) for name in self.__dataclass_fields__}
 
     def keys(self, features: Floats) -> Floats:
         keys = linear(features - self.mean, self.projection)
@@ -83,9 +85,13 @@ class Pointer:
 
         keys: (..., key); total and the result: (..., 1).
         """
-        by_key, by_strength, bias = self.gate[:-2], self.gate[-2], self.gate[-1]
+        by_key, by_strength, bias = self._gate_parts
         opening = sigmoid(dot_rows(keys, by_key) + by_strength * strength(total) + bias)
         return MAX_SHARE * opening * (total / (total + _TINY))
+
+    @cached_property
+    def _gate_parts(self) -> tuple[Floats, Floats, Floats]:
+        return self.gate[:-2], self.gate[-2], self.gate[-1]
 
 
 def mix(network: Floats, vote: Floats, share: Floats) -> Floats:

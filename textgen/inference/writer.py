@@ -46,4 +46,5 @@ class Writer:
             log_probs += np.concatenate([self.spelling.bans(part) for part in pending])
         else:
             bans = self.spelling.opening_bans
-            log_probs[:, : bans.shape[1]] += bans
+            start = log_probs[:, : bans.shape[1]]
+            start += bans

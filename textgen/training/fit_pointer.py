@@ -12,6 +12,7 @@ from textgen.inference.echoes import NO_PHRASE, Echoes, Labels, echo_words
 from textgen.inference.pointer import (
     MAX_QUERIES,
     MAX_SHARE,
+    SMALLEST,
     WINDOW,
     Pointer,
     mix,
@@ -59,7 +60,7 @@ def fit_pointer(
     gate = _fit_gate(pointer.gate, *map(np.concatenate, zip(*examples, strict=True)))
     pointer = replace(pointer, gate=gate)
     return pointer, np.log(
-        mix(network, vote, np.ravel(pointer.share(keys, total[:, None]))) + 1e-37
+        mix(network, vote, np.ravel(pointer.share(keys, total[:, None]))) + SMALLEST
     )
 
 
@@ -100,7 +101,7 @@ def _fit_gate(prior: Floats, keys: Floats, network: Floats, vote: Floats, total:
     for _ in range(_ITERATIONS):
         opening = sigmoid(inputs @ gate)
         share = MAX_SHARE * opening
-        credit = share * vote / (mix(network, vote, share) + 1e-37)  # the vote's part in each hit
+        credit = share * vote / (mix(network, vote, share) + SMALLEST)  # the vote's part of a hit
         slope = inputs.T @ (credit - opening) - pull @ (gate - prior)
         curvature = (inputs.T * (opening * (1 - opening) + 1e-3)) @ inputs + pull
         gate = gate + np.linalg.solve(curvature, slope)
