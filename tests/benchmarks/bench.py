@@ -18,6 +18,7 @@ from textgen.model.store import ENGLISH
 from textgen.observer import Observer
 
 TEXTGEN = [sys.executable, "-m", "textgen"]
+TRIES = 5
 NATS = math.log(2)
 WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 
@@ -68,7 +69,7 @@ def textgen(*arguments, env=None):
     return measure(*TEXTGEN, *arguments, env=env)
 
 
-def quickest(run, times=5):
+def quickest(run, times=TRIES):
     """The run that noise disturbed least."""
     return min((run() for _ in range(times)), key=lambda measured: measured.seconds)
 

@@ -5,10 +5,9 @@ import time
 from functools import partial
 
 import textgen as api
-from tests.benchmarks.bench import measure, quickest, table, textgen
+from tests.benchmarks.bench import TRIES, measure, quickest, table, textgen
 from textgen.report.page import render_report
 
-TRIES = 5
 SENTENCE = "Is this a likely sentence?"
 
 
@@ -56,7 +55,7 @@ def throughput(bench):
     }
     rows = []
     for label, (baseline, arguments, call) in jobs.items():
-        run = quickest(partial(textgen, *arguments, "-m", path), TRIES)
+        run = quickest(partial(textgen, *arguments, "-m", path))
         rates = (
             (len(lines) if arguments[0] == "score" else len(run.out)) / run.seconds,
             best_rate(call),

@@ -180,6 +180,12 @@ def test_a_closed_pipe_ends_quietly(model, spawn, arguments):
     assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+def test_a_closed_error_stream_costs_only_the_remarks(model, spawn):
+    process = spawn("sample", "The", "--json", preexec_fn=lambda: os.close(2))
+    assert process.communicate()[0].startswith('{"prompt": "The"')
+    assert process.returncode == 0
+
+
 def test_output_is_utf8_whatever_the_locale(model, spawn):
     out = spawn("sample", "三😀", env=os.environ | {"PYTHONIOENCODING": "ascii"}).communicate()[0]
     assert out.startswith("三😀")

@@ -1,9 +1,14 @@
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 import textgen
+from textgen.corpus.options import ReadOptions
+from textgen.corpus.split import load_corpus
+from textgen.observer import Observer
+from textgen.training.novelty import novelty
 
 
 def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
@@ -31,6 +36,22 @@ def test_a_new_script_gets_tokens_and_is_learned(trained, tmp_path):
     voice = textgen.finetune("a", trained("lstm"), seed=0)
     assert len(voice.saved.tokenizer.encode("раму😀")) == 5
     assert "мыла раму" in voice.sample("Мама", temp=0, length=30)
+
+
+def test_a_pairs_model_finds_only_another_output_format_novel(trained, corpora, tmp_path):
+    rows = (corpora / "dates.tsv").read_text("utf-8").splitlines(keepends=True)[1:300]
+    (tmp_path / "same.tsv").write_text("".join(rows), "utf-8")
+    other = (re.sub(r"\t(.*)-(.*)-(.*)", r"\t\3/\2/\1", row) for row in rows)
+    (tmp_path / "other.tsv").write_text("".join(other), "utf-8")
+    same, other = (
+        novelty(
+            trained("pairs").saved,
+            load_corpus([name], None, ReadOptions(pairs=True), Observer()),
+            "pairs",
+        )
+        for name in ("same.tsv", "other.tsv")
+    )
+    assert same < 0.7 < other
 
 
 def test_two_finetunings_in_a_row_start_from_the_same_base(trained, corpus, cli):

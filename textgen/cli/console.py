@@ -21,6 +21,7 @@ LOG_SECONDS = 10.0
 
 
 def prepare_streams() -> None:
+    sys.stderr = sys.stderr or io.StringIO()  # None if it was closed, as by 2>&-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
@@ -42,8 +43,8 @@ def write(text: str, *, flush: bool = False) -> None:
     _emit(printable(text), flush)
 
 
-def write_json(record: dict[str, Any]) -> None:
-    write(json.dumps(record) + "\n")
+def write_json(record: dict[str, Any], *, flush: bool = False) -> None:
+    write(json.dumps(record) + "\n", flush=flush)
 
 
 def show(*things: Any) -> None:
@@ -52,7 +53,7 @@ def show(*things: Any) -> None:
     with terminal.capture() as captured:
         for thing in things:
             terminal.print(thing)
-    _emit(captured.get(), flush=False)
+    _emit(captured.get(), flush=True)
 
 
 def remark(message: str) -> None:

@@ -33,7 +33,7 @@ NoAttention = Annotated[bool, advanced("Use the recurrent network alone.", "--no
 
 Column = Annotated[
     str | None,
-    advanced("A table's column of text; with --pairs, INPUT,OUTPUT.", metavar="NAME"),
+    advanced("A table's column of text; for pairs, INPUT,OUTPUT.", metavar="NAME"),
 ]
 SpeakerColumn = Annotated[str | None, advanced("A table's column of speakers.", metavar="NAME")]
 Speaker = Annotated[

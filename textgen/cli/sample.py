@@ -94,7 +94,7 @@ def sample(
             chunks = _write_for_lines(voice, file, count, options, remarks)
         if as_json:
             for whole in whole_samples(chunks):
-                console.write_json({"prompt": whole.prompt, "text": whole.text})
+                console.write_json({"prompt": whole.prompt, "text": whole.text}, flush=True)
         else:
             _stream(voice, chunks)
 

@@ -121,6 +121,7 @@ def _file_rows(
         observer.progress("Scoring", min(done, spool.characters - 1), spool.characters)
         yield row
     observer.progress("Scoring", spool.characters, spool.characters)
+    console.write("", flush=True)  # the summary comes after the last row
     for model, total in zip(models, totals, strict=True):
         observer.remark(summary(model, total, count))
 

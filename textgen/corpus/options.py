@@ -1,11 +1,18 @@
 """What the user can say about how sources are read."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textgen.errors import UsageError
 
 Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
+
+
+def check_sources(sources: Sequence[Source]) -> Sequence[Source]:
+    if not sources or "" in sources:
+        raise UsageError("No source was given; name a file, a folder, - or gutenberg:NUMBER.")
+    return sources
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,11 @@ from textgen.corpus.decoding import NotTextError, decode
 from textgen.corpus.files import File, open_files, source_name
 from textgen.corpus.gutenberg import strip_boilerplate
 from textgen.corpus.normalize import straighten_quotes
-from textgen.corpus.options import ReadOptions, Source
+from textgen.corpus.options import ReadOptions, Source, check_sources
 from textgen.corpus.speakers import Cast, Speaker, Speech, name_key
 from textgen.corpus.tables import table_pairs, table_speeches, table_texts
 from textgen.corpus.unwrap import join_lines, unwrap
-from textgen.errors import TextgenError, UsageError
+from textgen.errors import TextgenError
 from textgen.observer import Observer
 
 __all__ = [
@@ -108,7 +108,7 @@ def _clean(
 def _whole_documents(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> Iterator[Document]:
-    for source in _at_least_one(sources):
+    for source in check_sources(sources):
         has_text = False
         for file, blocks in _text_files(source, options, observer):
             if clean := _unless_blank(cut_blocks(_clean(file, blocks, options, observer))):
@@ -141,7 +141,7 @@ def _speeches_by_file(
     # Its many patterns take a while to compile, and most jobs read no play.
     from textgen.corpus.plays import play_speeches
 
-    for source in _at_least_one(sources):
+    for source in check_sources(sources):
         has_speeches = False
         for file, blocks in _text_files(source, options, observer):
             if _is_table(file, options) or file.suffix == ".json":
@@ -176,12 +176,6 @@ def _unless_blank(blocks: Iterator[str]) -> Iterator[str] | None:
 
 def _end_lines(texts: Iterable[str]) -> Iterator[str]:
     return (text + "\n" for text in texts if text)
-
-
-def _at_least_one(sources: Sequence[Source]) -> Sequence[Source]:
-    if not sources or "" in sources:
-        raise UsageError("No source was given; name a file, a folder, - or gutenberg:NUMBER.")
-    return sources
 
 
 def _shown(source: Source) -> str:

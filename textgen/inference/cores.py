@@ -5,10 +5,11 @@ core, with its products kept to that core, uses them all.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -35,7 +36,7 @@ def map_on_cores(
     pool = ThreadPoolExecutor(workers, initializer=np.setbufsize, initargs=(_BUFFER_SIZE,))
     begun = deque[Future[Result]]()
     try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with _ONE_BLAS_THREAD:
             for job in chain(first, jobs):
                 begun.append(pool.submit(work, job))
                 if len(begun) > workers:
@@ -46,8 +47,29 @@ def map_on_cores(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController  # a single sentence never needs it
+class _OneBlasThread:
+    """The limit is the whole process's, and jobs may overlap, so only the last to end lifts it."""
 
-    return ThreadpoolController()
+    def __init__(self) -> None:
+        self._lock, self._jobs = threading.RLock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._jobs:
+                self._limit = self._pools.limit(limits=1, user_api="blas")
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._limit.restore_original_limits()
+
+    @cached_property
+    def _pools(self) -> Any:
+        from threadpoolctl import ThreadpoolController  # a single sentence never needs it
+
+        return ThreadpoolController()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()

@@ -13,10 +13,8 @@ from textgen.errors import TextgenError, UsageError
 from textgen.inference.cores import map_on_cores
 from textgen.inference.options import Breakdown
 from textgen.inference.predictor import Floats, Predictor, Streams, pad, score_in_windows
-from textgen.inference.predictors import predictor_for
 from textgen.inference.prompt import encode_input, read_line_start, split_last_word
 from textgen.inference.scores import NOTHING, Score, by_token, by_word
-from textgen.model.saved import SavedModel
 from textgen.model.settings import Mode
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import needs_space
@@ -143,12 +141,6 @@ class Scorer:
             return replace(score, pieces=parts)
         body = len(parts) - self.end
         return replace(score, words=by_word(parts[:body]) + parts[body:])
-
-
-def held_out_bits(model: SavedModel, texts: list[str], mode: Mode) -> float:
-    """Bits per character on passages or items, each of which brings its own line end."""
-    scorer = Scorer(predictor_for(model), model.tokenizer, mode, end=mode != "text")
-    return scorer.score_whole(texts).bits_per_char
 
 
 def _score_of(text: str | None, log_probs: list[float], characters: int) -> Score:

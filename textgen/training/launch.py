@@ -2,7 +2,6 @@
 
 import math
 import secrets
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,22 +11,21 @@ from textgen.choices import DeviceName
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.reader import ReadOptions, read_documents
 from textgen.corpus.split import Corpus
-from textgen.inference.scoring import held_out_bits
 from textgen.model.saved import SavedModel
-from textgen.model.settings import Mode
 from textgen.training.checkpoint import Job, Run
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device, check_memory, choose_device, explain_out_of_memory
 from textgen.training.initial import grow_vocabulary, random_weights
 from textgen.training.loop import Trainer, held_out_sample
+from textgen.training.novelty import novelty
 from textgen.training.plan import Plan, Workload, plan_finetuning, plan_training
 from textgen.training.request import Request, Site
+from textgen.training.scored_loss import bits_per_char
 from textgen.training.vectors import embed_vectors, read_vectors
 from textgen.training.vocabulary import Vocabulary
 
 # A timed run on a fast machine may read this many times the tokens that its plan expects.
 _HEADROOM = 3
-_GLIMPSE_CHARACTERS = 4000
 
 
 def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site) -> SavedModel:
@@ -61,10 +59,10 @@ def launch_from(
     device, tokenizer = choose_device(request.options.device), vocabulary.tokenizer
     settings = replace(base.settings, mode=request.mode, vocab=len(tokenizer))
     machine = device.machine(site.team.size)
-    novelty = _novelty(base, corpus, request.mode)
+    newness = novelty(base, corpus, request.mode)
     plan = site.team.leaders(
         plan_finetuning(
-            request.options, settings, vocabulary.work, machine, _seed(request), novelty
+            request.options, settings, vocabulary.work, machine, _seed(request), newness
         )
     )
     check_memory(settings, plan, device)
@@ -73,7 +71,7 @@ def launch_from(
     model = SavedModel(settings=settings, tokenizer=tokenizer, weights={}, history=history)
     dataset = _announce_and_encode(model, job, corpus, device, site)
     held_out = held_out_sample(corpus.held_out, job, plan.final_tokens)
-    history.base_valid_bits_per_char = held_out_bits(base, held_out, request.mode)
+    history.base_valid_bits_per_char = bits_per_char(base, held_out, request.mode)
     model.weights.update(grow_vocabulary(base.weights, settings, dataset.counts, plan.seed))
     return _train(Run(job=job, best=model), dataset, corpus, device, site)
 
@@ -83,14 +81,6 @@ def go_on(run: Run, corpus: Corpus, device_name: DeviceName, site: Site) -> Save
     check_memory(run.best.settings, run.job.plan, device)
     dataset = _announce_and_encode(run.best, run.job, corpus, device, site)
     return _train(run, dataset, corpus, device, site)
-
-
-def _novelty(base: SavedModel, corpus: Corpus, mode: Mode) -> float:
-    """Above 1, counting a text's characters predicts it better than the base does."""
-    text = "".join(corpus.texts(_GLIMPSE_CHARACTERS))
-    text = text[: text.find("\n", _GLIMPSE_CHARACTERS) + 1 or None]
-    entropy = sum(n * math.log2(len(text) / n) for n in Counter(text).values()) / len(text)
-    return held_out_bits(base, [text], mode) / (entropy + 1e-9)
 
 
 def _seed(request: Request) -> int:

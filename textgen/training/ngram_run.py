@@ -7,7 +7,6 @@ import psutil
 from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError, UsageError
 from textgen.inference.ngram import Level
-from textgen.inference.scoring import held_out_bits
 from textgen.model.file import save_model
 from textgen.model.saved import SavedModel
 from textgen.model.settings import Settings
@@ -15,6 +14,7 @@ from textgen.model.store import resume_path
 from textgen.training.counting import BYTES_A_GRAM, count_ngrams
 from textgen.training.dataset import encode_dataset
 from textgen.training.request import Request, Site
+from textgen.training.scored_loss import bits_per_char
 from textgen.training.vocabulary import choose_vocabulary
 
 _DEFAULT_ORDERS = {"subword": 5, "word": 5, "char": 8}
@@ -38,7 +38,7 @@ def train_ngram(request: Request, corpus: Corpus, site: Site) -> SavedModel:
     order = len(weights) // len(Level._fields)
     settings = Settings(arch="ngram", mode=mode, vocab=len(tokenizer), order=order)
     model = SavedModel(settings=settings, tokenizer=tokenizer, weights=weights, history=history)
-    history.valid_bits_per_char = held_out_bits(model, corpus.held_out, mode)
+    history.valid_bits_per_char = bits_per_char(model, corpus.held_out, mode)
     history.finished, history.seconds = True, time.monotonic() - site.started
     save_model(model, site.path)
     resume_path(site.path).unlink(missing_ok=True)  # of a run that --force has replaced

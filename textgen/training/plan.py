@@ -118,7 +118,10 @@ def plan_finetuning(
     """`novelty` is the base's loss on the new text, over the entropy of that text's characters."""
     seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.tokens) / 2)
     epochs, rate = next(effort for limit, *effort in _FINETUNINGS if novelty < limit)
-    plan = _schedule(options, settings, work, machine, seed, seconds, epochs)
+    is_voice = novelty < _NEW_VOICE
+    plan = _schedule(
+        options, settings, work, machine, seed, seconds, epochs, may_sample=not is_voice
+    )
     plan = replace(
         plan,
         lr=options.lr or rate * plan.lr,
@@ -126,10 +129,10 @@ def plan_finetuning(
         tied=False,  # tying would discard the base's embedding
         evaluations=max(plan.evaluations, min(plan.steps, 5)),
     )
-    if novelty >= _NEW_VOICE:
+    if not is_voice:
         return plan
     # A fast head learns that every word which the speaker happens not to say is impossible.
-    plan = replace(plan, head_rate=1 / 4, sampled_softmax=False)
+    plan = replace(plan, head_rate=1 / 4)
     return plan if plan.epochs > _FEW_EPOCHS else replace(plan, dropout=options.dropout or 0.0)
 
 
@@ -180,8 +183,9 @@ def _schedule(
     seed: int,
     seconds: float,
     max_epochs: float,
+    may_sample: bool = True,
 ) -> Plan:
-    sampled = not machine.is_gpu
+    sampled = may_sample and not machine.is_gpu
     rate = machine.flops / _token_flops(
         settings, min(600, settings.vocab - 200) if sampled else settings.vocab
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from textgen.corpus.options import ReadOptions
+from textgen.corpus.options import ReadOptions, check_sources
 from textgen.errors import UsageError
 from textgen.model.saved import History, SavedModel
 from textgen.model.settings import Mode
@@ -22,8 +22,7 @@ class Request:
     force: bool
 
     def __post_init__(self) -> None:
-        if not self.sources:
-            raise UsageError("No source was given; name a file, a folder, - or gutenberg:NUMBER.")
+        check_sources(self.sources)
         if [*self.sources, self.valid].count("-") > 1:
             raise UsageError("Standard input can be read only once; name a file for the other.")
         if self.reading.pairs and self.options.arch == "ngram":

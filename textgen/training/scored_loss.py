@@ -1,0 +1,12 @@
+"""A finished model's loss, by way of the scorer, so that it needs no torch."""
+
+from textgen.inference.predictors import predictor_for
+from textgen.inference.scoring import Scorer
+from textgen.model.saved import SavedModel
+from textgen.model.settings import Mode
+
+
+def bits_per_char(model: SavedModel, texts: list[str], mode: Mode) -> float:
+    """On passages or items, each of which brings its own line end."""
+    scorer = Scorer(predictor_for(model), model.tokenizer, mode, end=mode != "text")
+    return scorer.score_whole(texts).bits_per_char
