@@ -37,7 +37,12 @@ def throughput(bench):
             ["sample", "--length", 100_000],
             partial(model.sample, length=20_000),
         ),
-        "the same with `--no-attention`": (
+        "the same, five times as long": (
+            sampled,
+            ["sample", "--length", 500_000],
+            partial(model.sample, length=100_000),
+        ),
+        "one stream with `--no-attention`": (
             sampled,
             ["sample", "--length", 100_000, "--no-attention"],
             partial(model.sample, length=20_000, attention=False),

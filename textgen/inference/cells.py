@@ -1,4 +1,4 @@
-"""The recurrent cells' equations, in torch's order of gates. torch's fused layers train them."""
+"""The recurrent cells' equations, in torch's order of gates. `training.network` trains them."""
 
 from collections.abc import Callable
 
