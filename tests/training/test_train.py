@@ -181,7 +181,7 @@ def test_vectors_seed_the_embedding(corpus, cli):
         "--hidden",
         16,
     )
-    assert "covers" in cli(*flags).err
+    assert "covers" in cli(*flags, "--seed", 0).err
     assert cli("inspect", "--near", "you", "--json").records[0]["text"].strip().lower() == "keeper"
     Path("v.vec").write_text("\n".join([*rows, "sea 1 0 oops 1"]))
     assert "Line 5 of v.vec" in cli(*flags).err
