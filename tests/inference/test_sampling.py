@@ -44,7 +44,7 @@ def test_filters_equal_brute_force(seed, temp, top_k, top_p, min_p):
     )
     for row, ours in zip(probabilities, weights, strict=True):
         np.testing.assert_allclose(
-            ours[:30] / ours.sum(), filtered(row, temp, top_k, top_p, min_p), atol=1e-6
+            ours[:30] / ours.sum(), filtered(row, temp, top_k, top_p, min_p), atol=1e-9
         )
 
 

@@ -17,7 +17,7 @@ from textgen.inference.predictor import Floats
 np.empty(32_000_000, np.uint8)
 
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
-_SAFE_EXPONENT = 40
+_SAFE_EXPONENT = 40  # logits up to this cannot overflow float32, so one row need not be shifted
 
 
 def aligned(x: Floats) -> Floats:

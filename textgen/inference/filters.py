@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +52,7 @@ class Filters:
         weights = np.empty((count, vocab + -vocab % _BLOCK), log_probs.dtype)
         np.subtract(log_probs, max_rows(log_probs), weights[:, :vocab])
         weights[:, vocab:] = -np.inf
-        weights *= self._inverse_temp
+        weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
         np.exp(weights, out=weights)
         if self.top_k is not None and self.top_k < weights.shape[1]:
             weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
@@ -63,10 +62,6 @@ class Filters:
         if self.min_p is not None:
             weights *= weights >= self.min_p
         return weights
-
-    @cached_property
-    def _inverse_temp(self) -> Floats:
-        return np.array(1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW), np.float32)
 
     def draw(self, log_probs: Floats, random: np.random.Generator) -> list[int]:
         """One index for each row."""
