@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import textgen
@@ -75,3 +76,50 @@ def test_the_base_cannot_be_the_output_or_an_ngram_model(trained, corpus):
         textgen.finetune(corpus, trained("lstm"), out=trained("lstm").path, force=True)
     with pytest.raises(textgen.TextgenError, match="n-gram"):
         textgen.finetune(corpus, trained("ngram"))
+
+
+def token_rows(model):
+    return dict(zip(model.saved.tokenizer.pieces, model.saved.weights["head.weight"], strict=True))
+
+
+@pytest.fixture
+def small_base(corpus):
+    return textgen.train(corpus, vocab=400, epochs=4, hidden=16, seed=0)
+
+
+def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_others(
+    small_base, corpus
+):
+    model = textgen.finetune(corpus, small_base, vocab=600, steps=1, lr=1e-8, seed=0)
+    old, new = token_rows(small_base), token_rows(model)
+    assert len(new) > len(old) + 100
+    for piece, row in new.items():
+        spelling = [] if piece in old else small_base.saved.tokenizer.encode(piece.decode())
+        rows = [small_base.saved.weights["head.weight"][token] for token in spelling]
+        np.testing.assert_allclose(row, np.mean(rows or [old[piece]], 0), atol=2e-3)
+
+
+def test_vectors_place_new_tokens_where_the_known_ones_say(small_base, corpus):
+    """The vectors are a rotation of the base's rows, and every new token has that of " the"."""
+    run = {"vocab": 600, "steps": 1, "lr": 1e-8, "seed": 0}
+    old, spelled = token_rows(small_base), token_rows(textgen.finetune(corpus, small_base, **run))
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(16, 16)))[0]
+    lines = [
+        " ".join([piece.decode().replace(" ", "▁"), *map(str, old.get(piece, old[b" the"]) @ turn)])
+        for piece in list(spelled)[256:]
+    ]
+    Path("v.vec").write_text("\n".join(lines), "utf-8")
+    placed = token_rows(textgen.finetune(corpus, small_base, vectors="v.vec", **run))
+    for piece in spelled.keys() - old.keys():
+        error = placed[piece] - spelled[piece] / 4 - old[b" the"]
+        assert np.linalg.norm(error) < 0.25 * np.linalg.norm(old[b" the"])
+    with pytest.raises(textgen.TextgenError, match="add --vocab"):
+        textgen.finetune(corpus, small_base, vectors="v.vec")
+
+
+def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(corpus, play):
+    base = textgen.train(corpus, vocab=500, epochs=4, hidden=8, seed=0)
+    Path("long.txt").write_text(play, "utf-8")
+    Path("short.txt").write_text(play[-3000:], "utf-8")
+    long, short = (textgen.finetune(f"{n}.txt", base, steps=40, seed=0) for n in ("long", "short"))
+    assert (base.saved.is_tied, long.saved.is_tied, short.saved.is_tied) == (True, True, False)

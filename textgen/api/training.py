@@ -33,6 +33,8 @@ class FinetuneKeywords(TypedDict, total=False):
     batch: int | None
     bptt: int | None
     dropout: float | None
+    vocab: int | None
+    vectors: Source | None
     lines: bool
     speaker: str | None
     column: str | None
@@ -46,9 +48,7 @@ class TrainKeywords(FinetuneKeywords, total=False):
     unit: Unit | None
     hidden: int | None
     layers: int | None
-    vocab: int | None
     order: int | None
-    vectors: Source | None
     pairs: bool
     straight_quotes: bool
 

@@ -25,6 +25,10 @@ Steps = Annotated[int | None, advanced("Training steps, in place of --time.", me
 Rate = Annotated[float | None, advanced("The peak learning rate.", metavar="RATE")]
 Batch = Annotated[int | None, advanced("Sequences in each step.", metavar="N")]
 Bptt = Annotated[int | None, advanced("Tokens that a gradient flows back through.", metavar="N")]
+Vectors = Annotated[
+    str | None,
+    advanced("word2vec, fastText or GloVe text vectors to start new tokens from.", metavar="FILE"),
+]
 Dropout = Annotated[
     float | None, advanced("The share to drop, against overfitting.", metavar="SHARE")
 ]
@@ -50,10 +54,7 @@ def train(
         int | None, advanced("Tokens at most, with the 256 bytes.", metavar="N")
     ] = None,
     order: Annotated[int | None, advanced("The N of --arch ngram.", metavar="N")] = None,
-    vectors: Annotated[
-        str | None,
-        advanced("word2vec, fastText or GloVe text vectors to start from.", metavar="FILE"),
-    ] = None,
+    vectors: Vectors = None,
     epochs: Epochs = None,
     steps: Steps = None,
     valid: Valid = None,
@@ -101,6 +102,10 @@ def finetune(
     epochs: Epochs = None,
     steps: Steps = None,
     valid: Valid = None,
+    vocab: Annotated[
+        int | None, advanced("Learn a new vocabulary of at most this size.", "--vocab", metavar="N")
+    ] = None,
+    vectors: Vectors = None,
     lr: Rate = None,
     batch: Batch = None,
     bptt: Bptt = None,

@@ -22,7 +22,7 @@ def save_model(model: SavedModel, path: Path) -> None:
     # Half precision halves the file and moves the loss by less than 0.01%.
     halved = {k: a.astype(np.float16) for k, a in model.weights.items() if a.ndim == 2}
     arrays |= halved
-    if _is_tied(model.weights):
+    if model.is_tied:
         del arrays["embedding.weight"]
     write_archive(path, _KIND, description, arrays)
 
@@ -65,11 +65,6 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
         },
         history=History(**description["history"]),
     )
-
-
-def _is_tied(weights: Weights) -> bool:
-    head = weights.get("head.weight")
-    return head is not None and np.array_equal(weights["embedding.weight"], TIED_SCALE * head)
 
 
 def _check_weights(model: SavedModel) -> None:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from textgen.model.settings import Settings
+from textgen.model.settings import TIED_SCALE, Settings
 from textgen.tokenizer.codec import Tokenizer
 
 Weights = dict[str, NDArray[Any]]
@@ -51,6 +52,14 @@ class SavedModel:
     tokenizer: Tokenizer
     weights: Weights
     history: History
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the embedding and the head are one matrix, but for its scale."""
+        head = self.weights.get("head.weight")
+        return head is not None and np.array_equal(
+            self.weights["embedding.weight"], TIED_SCALE * head
+        )
 
     @property
     def parameters(self) -> int:

@@ -28,6 +28,7 @@ from textgen.training.evaluation import Reading
 
 _WHITENING = 0.4  # 0.5 would give every direction the same variance
 _PCA_TOKENS = 8000
+_AMPLE_TOKENS = 30_000
 _SHORT_TEXT = 64
 # What the gate is pulled towards, as far as the held-out text leaves it free.
 _PRIOR_STRENGTH, _PRIOR_BIAS = 0.7, -7.5
@@ -40,9 +41,11 @@ def fit_pointer(
 ) -> tuple[Pointer, Floats]:
     """The attention, and the log-probability of each target with it.
 
-    Fine-tuning has little held-out text, so it keeps its base's keys and starts from its gate.
+    With little held-out text, fine-tuning keeps its base's keys and starts from its gate.
     """
-    pointer = base or _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
+    pointer = base
+    if pointer is None or len(reading.targets) > _AMPLE_TOKENS:
+        pointer = _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
     echoes = Echoes(tokenizer, int(pointer.echo_words[0]))
     keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
     labels, repeats = echoes.follow([NO_PHRASE], reading.targets[None])

@@ -3,11 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.model.saved import Weights
+from textgen.inference.predictor import Floats
+from textgen.model.saved import SavedModel, Weights
 from textgen.model.settings import TIED_SCALE, Settings
+from textgen.tokenizer.codec import BYTES
 
 # Small against its learning rate, so that a rare token's few updates outweigh the noise.
 EMBEDDING_SCALE = 0.1
+_TOKEN_MATRICES = "embedding.weight", "head.weight"
+_SPELLING_SHARE = 0.25  # of a new row that has a vector too
+_RIDGE = 0.3
 
 
 def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -31,12 +36,43 @@ def random_weights(
     return weights
 
 
-def grow_vocabulary(
-    base: Weights, settings: Settings, counts: NDArray[np.int64], seed: int
+def transfer_weights(
+    base: SavedModel,
+    model: SavedModel,
+    counts: NDArray[np.int64],
+    vectors: dict[int, Floats],
+    seed: int,
 ) -> Weights:
-    """The base's weights, with fresh rows for the tokens that `settings` has beyond its own."""
-    known = len(base["head.bias"])
-    fresh, weights = random_weights(settings, counts, seed), dict(base)
-    for name in ("embedding.weight", "head.weight", "head.bias"):
-        weights[name] = np.concatenate([weights[name], fresh[name][known:]])
+    """The base's weights, with a row of the embedding and the head for each of `model`'s tokens.
+
+    A token that the base has keeps its rows. A new word or subword starts from the mean of the
+    tokens that the base spells it with, and from its vector if it has one. A new character starts
+    afresh, since its bytes say nothing of its meaning.
+    """
+    fresh, pieces = random_weights(model.settings, counts, seed), model.tokenizer.pieces
+    weights = base.weights | {name: fresh[name] for name in (*_TOKEN_MATRICES, "head.bias")}
+    known = {piece: token for token, piece in enumerate(base.tokenizer.pieces)}
+    for token, piece in enumerate(pieces):
+        if piece in known:
+            for name in (*_TOKEN_MATRICES, "head.bias"):
+                weights[name][token] = base.weights[name][known[piece]]
+        elif len(text := piece.decode()) > 1:
+            spelling = base.tokenizer.encode(text)
+            for name in _TOKEN_MATRICES:
+                weights[name][token] = base.weights[name][spelling].mean(0)
+    old = [token for token in vectors if token >= BYTES and pieces[token] in known]
+    new = [token for token in vectors if pieces[token] not in known]
+    if old and new:
+        for name in _TOKEN_MATRICES:
+            rows = weights[name]
+            rows[new] = _SPELLING_SHARE * rows[new] + _regress(vectors, old, rows[old], new)
     return weights
+
+
+def _regress(vectors: dict[int, Floats], old: list[int], rows: Floats, new: list[int]) -> Floats:
+    """The new tokens' rows, by the linear map that best takes the old ones' vectors to theirs."""
+    x = np.stack([vectors[token] for token in old + new])
+    x -= x.mean(0)
+    x = np.column_stack([x / (np.linalg.norm(x, axis=1).mean() + 1e-12), np.ones(len(x))])
+    seen, unseen = x[: len(old)], x[len(old) :]
+    return unseen @ np.linalg.solve(seen.T @ seen + _RIDGE * np.eye(x.shape[1]), seen.T @ rows)

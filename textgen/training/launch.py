@@ -8,14 +8,12 @@ from pathlib import Path
 from threadpoolctl import ThreadpoolController
 
 from textgen.choices import DeviceName
-from textgen.corpus.blocks import split_lines
-from textgen.corpus.reader import ReadOptions, read_documents
 from textgen.corpus.split import Corpus
 from textgen.model.saved import SavedModel
 from textgen.training.checkpoint import Job, Run
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device, check_memory, choose_device, explain_out_of_memory
-from textgen.training.initial import grow_vocabulary, random_weights
+from textgen.training.initial import random_weights, transfer_weights
 from textgen.training.loop import Trainer, held_out_sample
 from textgen.training.novelty import novelty
 from textgen.training.plan import Plan, Workload, plan_finetuning, plan_training
@@ -41,9 +39,7 @@ def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site)
     dataset = _announce_and_encode(model, job, corpus, device, site)
     model.weights.update(random_weights(settings, dataset.counts, plan.seed, tied=plan.tied))
     if options.vectors is not None:
-        documents = read_documents([options.vectors], ReadOptions(raw=True), site.observer)
-        lines = (line for document in documents for line in split_lines(document.blocks))
-        vectors = read_vectors(lines, Path(options.vectors).name, tokenizer, site.observer)
+        vectors = read_vectors(options.vectors, tokenizer, site.observer)
         embed_vectors(model.weights["embedding.weight"], vectors)
     return _train(Run(job=job, best=model), dataset, corpus, device, site)
 
@@ -62,7 +58,13 @@ def launch_from(
     newness = novelty(base, corpus, request.mode)
     plan = site.team.leaders(
         plan_finetuning(
-            request.options, settings, vocabulary.work, machine, _seed(request), newness
+            request.options,
+            settings,
+            vocabulary.work,
+            machine,
+            _seed(request),
+            newness,
+            base.is_tied,
         )
     )
     check_memory(settings, plan, device)
@@ -72,7 +74,9 @@ def launch_from(
     dataset = _announce_and_encode(model, job, corpus, device, site)
     held_out = held_out_sample(corpus.held_out, job, plan.final_tokens)
     history.base_valid_bits_per_char = bits_per_char(base, held_out, request.mode)
-    model.weights.update(grow_vocabulary(base.weights, settings, dataset.counts, plan.seed))
+    source = request.options.vectors
+    vectors = {} if source is None else read_vectors(source, tokenizer, site.observer)
+    model.weights.update(transfer_weights(base, model, dataset.counts, vectors, plan.seed))
     return _train(Run(job=job, best=model), dataset, corpus, device, site)
 
 

@@ -64,8 +64,6 @@ class TrainOptions:
             raise UsageError(f"--dropout must be at least 0 and below 1, not {self.dropout}.")
         if self.vocab is not None and self.vocab < BYTES:
             raise UsageError(f"--vocab must be at least {BYTES}: every byte has a token.")
-        if self.vectors is not None and self.unit != "word":
-            raise UsageError("--vectors holds vectors of words; add --unit word.")
         if self.arch != "ngram" and self.order is not None:
             raise UsageError("--order is the length of an n-gram; add --arch ngram.")
         if self.arch == "ngram":

@@ -114,9 +114,13 @@ def plan_finetuning(
     machine: Machine,
     seed: int,
     novelty: float,
+    is_base_tied: bool = False,
 ) -> Plan:
     """`novelty` is the base's loss on the new text, over the entropy of that text's characters."""
     seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.tokens) / 2)
+    if work.tokens > settings.parameters:  # too much to be memorised: this is more pretraining
+        plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
+        return replace(plan, lr=options.lr or plan.lr / 2, tied=is_base_tied)
     epochs, rate = next(effort for limit, *effort in _FINETUNINGS if novelty < limit)
     is_voice = novelty < _NEW_VOICE
     plan = _schedule(
@@ -210,8 +214,8 @@ def _schedule(
     room = min(1.5, math.sqrt(settings.parameters / work.tokens))
     dropout = min(0.5, 0.025 * room * math.log2(max(1, epochs)) ** 1.3)
     dropout = dropout if dropout > _MIN_DROPOUT else 0.0
-    # No evaluation of the curve may take much over half a second: Ctrl-C waits for one.
-    forward_rate = machine.flops / (2 * settings.parameters)
+    # Ctrl-C waits for an evaluation, so only in a run of hours may one take over half a second.
+    affordable = machine.flops / (2 * settings.parameters) * max(0.5, expected / 3000)
     return Plan(
         seconds=seconds if by_clock else None,
         steps=steps,
@@ -226,8 +230,8 @@ def _schedule(
         dropout=dropout if options.dropout is None else options.dropout,
         tied=epochs > 2.5 and settings.embedding == settings.output and not options.vectors,
         sampled_softmax=sampled,
-        evaluations=round(min(steps, max(min(expected, 8), min(epochs, 40), expected / 30))),
-        watched_tokens=int(min(max(3000, tokens / 200), 20_000, forward_rate / 2)),
+        evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
+        watched_tokens=int(min(max(3000, tokens / 200), 20_000, affordable)),
         final_tokens=int(max(6000, tokens / 25)),
         stops_early=is_default,
         seed=seed,

@@ -28,6 +28,8 @@ _LIST_LINE_BYTES = 16  # on average; even verse has longer lines
 
 def train(request: Request, observer: TrainingObserver, started: float) -> Trained:
     """`started` is the moment on the monotonic clock from which the budget counts."""
+    if request.options.vectors is not None and request.options.unit != "word":
+        raise UsageError("--vectors holds vectors of words; add --unit word.")
     with _site_for(request, observer, started) as site:
         corpus = _load(request, observer)
         if request.options.arch == "ngram":
@@ -51,6 +53,8 @@ def finetune(
         )
     if request.out is not None and _is_same_file(request.out, base_path):
         raise UsageError("--out names the base model, which is never changed; choose another.")
+    if request.options.vectors is not None and request.options.vocab is None:
+        raise UsageError("--vectors starts the tokens of a new vocabulary; add --vocab.")
     request = request.read_as(base)
     with _site_for(request, observer, started) as site:
         corpus = _load(request, observer)

@@ -1,28 +1,36 @@
 """Starting word embeddings from word2vec, fastText or GloVe text vectors."""
 
-from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
+from textgen.corpus.blocks import split_lines
+from textgen.corpus.reader import ReadOptions, read_documents
 from textgen.errors import TextgenError
 from textgen.inference.predictor import Floats
 from textgen.observer import Observer
-from textgen.tokenizer.codec import BYTES, Tokenizer
+from textgen.tokenizer.codec import BYTES, SPACE_MARK, Tokenizer
 
 # Larger than a random start, since these are worth keeping.
 _SCALE = 0.3
 
 
-def read_vectors(
-    lines: Iterable[str], name: str, tokenizer: Tokenizer, observer: Observer
-) -> dict[int, Floats]:
+def read_vectors(source: str, tokenizer: Tokenizer, observer: Observer) -> dict[int, Floats]:
     """The vector of each token that has one. Only those are kept, so the file may be any size."""
     words = {
         token: word
         for token, piece in enumerate(tokenizer.pieces)
         if (word := piece.decode(errors="ignore").strip())
     }
-    wanted = {*words.values(), *map(str.lower, words.values())}
+    # Vectors of subwords mark the space before a word as sentencepiece does.
+    keys = {
+        token: (tokenizer.shown(token).replace(" ", SPACE_MARK), word, word.lower())
+        for token, word in words.items()
+    }
+    wanted, name = set(chain(*keys.values())), Path(source).name
+    documents = read_documents([source], ReadOptions(raw=True), observer)
+    lines = (line for document in documents for line in split_lines(document.blocks))
     found: dict[str, Floats] = {}
     size = 0
     for number, line in enumerate(lines, 1):
@@ -45,8 +53,8 @@ def read_vectors(
             found.setdefault(word, vector)
     vectors = {
         token: found[key]
-        for token, word in words.items()
-        if (key := word if word in found else word.lower()) in found
+        for token in words
+        if (key := next(filter(found.__contains__, keys[token]), None))
     }
     learned = {word for token, word in words.items() if token >= BYTES}
     covered = {words[token] for token in vectors} & learned

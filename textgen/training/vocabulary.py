@@ -42,6 +42,9 @@ def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
 
 def adapt_vocabulary(request: Request, corpus: Corpus, base: Tokenizer) -> Vocabulary:
     """The base's tokens, and one more for each common character that it spells in bytes."""
+    if request.options.vocab:
+        options = replace(request.options, unit=base.unit)
+        return choose_vocabulary(replace(request, options=options), corpus)
     sample = _sample(request, corpus, _MIN_SAMPLE_BYTES)
     tokenizer = base.with_characters(common_characters(sample, _MIN_NEW_CHARACTER_COUNT))
     return _measure(request, corpus, tokenizer)
