@@ -6,7 +6,8 @@ from statistics import fmean
 import textgen as api
 from tests.benchmarks.bench import table
 from tests.benchmarks.voices import PLAYS, bits
-from textgen.bundled.english_corpus import SLUR, write_corpus
+from textgen.bundled.english_corpus import write_corpus
+from textgen.bundled.english_filters import SLUR
 
 TITLES = {154: "Silas Lapham", 120: "Treasure Island", 16389: "Enchanted April"}
 COUNTED = ["--order 5", "--order 5 --vocab 32000", "--order 5 --unit word", "--order 8 --unit char"]

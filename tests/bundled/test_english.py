@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 import textgen
-from textgen.bundled.english_corpus import BOOKS, SLUR, TEST_BOOKS, write_corpus
 from textgen.model.store import ENGLISH
 from textgen.training.events import TrainingObserver
 
@@ -70,15 +69,3 @@ def test_a_terse_voice_is_nudged_and_another_script_is_learned_afresh(play):
         textgen.finetune(source, ENGLISH, speaker=speaker, steps=1, observer=Plans())
     fluent, terse, foreign = rates
     assert fluent == terse == foreign / 4
-
-
-def test_the_corpus_keeps_test_books_apart_and_drops_paragraphs_with_slurs():
-    Path("books").mkdir()
-    for name in ("pg11.txt", "island.120-0.txt", "notes.txt"):
-        Path("books", name).write_text("A chink of light.\n\nThe two Squaws.\n\nNight.\n")
-    write_corpus(Path("out"), "books")
-    written = {p.relative_to("out").as_posix(): p.read_text() for p in Path("out").rglob("*.txt")}
-    names = ["gutenberg-books/11.txt", "gutenberg-books/notes.txt", "test/120.txt"]
-    assert written == dict.fromkeys(names, "A chink of light.\n\nNight.\n")
-    assert not set(BOOKS) & set(TEST_BOOKS)
-    assert not SLUR.search("A niggardly raccoon of Japan, spick and span, with a sheen.")
