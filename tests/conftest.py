@@ -13,8 +13,8 @@ from hypothesis import settings
 
 import textgen
 from textgen.cli.app import run
-from textgen.model.saved import History, SavedModel
-from textgen.model.settings import Settings
+from textgen.models.config import Config
+from textgen.models.saved import History, SavedModel
 from textgen.tokenizer.codec import Tokenizer
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
@@ -66,7 +66,7 @@ def untrained():
     """A character model with large random weights, so that every term in its equations matters."""
 
     def make(arch="lstm", mode="text", layers=1, letters=None):
-        shape = Settings(
+        shape = Config(
             arch=arch, mode=mode, vocab=256, hidden=12, embedding=7, output=9, layers=layers
         )
         shapes = shape.network_shapes() | (shape.pointer_shapes() if shape.has_pointer else {})
@@ -79,7 +79,7 @@ def untrained():
             weights["head.bias"][list(letters.encode())] = 0
         history = History(sources=["none"], characters=0, curve=[(0, 0, 8, 8)])
         saved = SavedModel(
-            settings=shape, tokenizer=Tokenizer(unit="char"), weights=weights, history=history
+            config=shape, tokenizer=Tokenizer(unit="char"), weights=weights, history=history
         )
         return textgen.Model(Path("untrained"), saved)
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 
 from textgen.corpus.reader import ReadOptions, read_documents
-from textgen.model.store import ENGLISH
 from textgen.observer import Observer
+from textgen.storage.names import ENGLISH
 
 TEXTGEN = [sys.executable, "-m", "textgen"]
 TRIES = 5

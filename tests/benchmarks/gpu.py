@@ -19,7 +19,7 @@ def gpu(bench):
         model = api.load(bench.model("gpu")).saved
         _, first, *_, last = model.history.curve
         ours = BATCH * BPTT * (last.step - first.step) / (last.seconds - first.seconds)
-        stock = stock_rate(model.settings)
+        stock = stock_rate(model.config)
         rows.append([f"tokens a second, 1 x {hidden}", f"{ours:,.0f} ({ours / stock:.1f}x stock)"])
     run = bench.train("gpu", *on_gpu)
     rows.append(
@@ -28,16 +28,16 @@ def gpu(bench):
     return table(["measure", torch.cuda.get_device_name()], rows)
 
 
-def stock_rate(settings):
-    embedding = torch.nn.Embedding(settings.vocab, settings.embedding)
-    lstm = torch.nn.LSTM(settings.embedding, settings.hidden)
+def stock_rate(config):
+    embedding = torch.nn.Embedding(config.vocab, config.embedding)
+    lstm = torch.nn.LSTM(config.embedding, config.hidden)
     head = torch.nn.Sequential(
-        torch.nn.Linear(settings.hidden, settings.output),
-        torch.nn.Linear(settings.output, settings.vocab),
+        torch.nn.Linear(config.hidden, config.output),
+        torch.nn.Linear(config.output, config.vocab),
     )
     network = torch.nn.ModuleList([embedding, lstm, head]).cuda()
     optimizer = torch.optim.AdamW(network.parameters())
-    tokens = torch.randint(settings.vocab, (BPTT + 1, BATCH), device="cuda")
+    tokens = torch.randint(config.vocab, (BPTT + 1, BATCH), device="cuda")
     for steps in (20, STEPS):  # the first round warms up
         torch.cuda.synchronize()
         began = time.perf_counter()

@@ -20,7 +20,7 @@ def shakespeare(bench):
     model, text, real = api.load(bench.model("shakespeare")), valid.read_text(), train.read_text()
     windows = list(model.scores(text[i : i + 256] for i in range(0, len(text) - 255, 256)))
     rows = [
-        ["default run", f"{model.saved.settings}, {run.seconds:.0f} s, {run.megabytes:.0f} MB"],
+        ["default run", f"{model.saved.config}, {run.seconds:.0f} s, {run.megabytes:.0f} MB"],
         ["nats per character", f"{bench.nats('shakespeare', valid):.3f}"],
         ["with `--no-attention`", f"{bench.nats('shakespeare', valid, '--no-attention'):.3f}"],
         [
@@ -82,7 +82,7 @@ def treebank_row(bench, name, *flags, env=None):
         bench.score(name, folder / "test.txt", "--whole", *f) for f in ([], ["--no-attention"])
     )
     perplexities = [f"{math.exp(-score['log_prob'] / words):.1f}" for score in scores]
-    row = [f"`{' '.join(flags)}`", api.load(bench.model(name)).saved.settings, f"{run.seconds:.1f}"]
+    row = [f"`{' '.join(flags)}`", api.load(bench.model(name)).saved.config, f"{run.seconds:.1f}"]
     return table(
         ["flags", "model", "seconds", "test perplexity", "without attention"], [row + perplexities]
     )

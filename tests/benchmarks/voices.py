@@ -27,9 +27,9 @@ def finetuning(bench):
         scratch, before, after = (bits(bench, name, test) for name in ("scratch", "base", speaker))
         figures = (f"{loss:.3f}" for loss in (scratch, before, after))
         rows.append([speaker, *figures, f"{1 - after / scratch:.0%}", f"{run.seconds:.1f}"])
-    settings = api.load(bench.model("base")).saved.settings
+    config = api.load(bench.model("base")).saved.config
     return (
-        f"The base, a {settings}, took {base.seconds:.0f} s and {base.megabytes:.0f} MB, and has "
+        f"The base, a {config}, took {base.seconds:.0f} s and {base.megabytes:.0f} MB, and has "
         f"{base['valid_bits_per_char']:.3f} bits per character on its own held-out text.\n\n"
     ) + table(
         ["speaker", "from scratch", "base", "fine-tuned", "fewer than scratch", "seconds"], rows

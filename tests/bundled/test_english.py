@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import textgen
-from textgen.model.store import ENGLISH
+from textgen.storage.names import ENGLISH
 from textgen.training.events import TrainingObserver
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from textgen.model.saved import Evaluation, History
+from textgen.models.saved import Evaluation, History
 from textgen.report.facts import verdict_on
 from textgen.report.units import rank_units
 

@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import textgen
-from textgen.model.saved import SavedModel
-from textgen.model.settings import Settings
+from textgen.models.config import Config
+from textgen.models.saved import SavedModel
 from textgen.report.page import render_report
-from textgen.report.reading import read_text
+from textgen.report.trace import read_text
 from textgen.training.initial import random_weights
 
 CHROMIUM = next(
@@ -109,12 +109,12 @@ def test_a_report_without_text_has_the_curve_and_samples(open_report, trained):
 
 def test_the_longest_text_on_a_wide_network_stays_under_5_mb(untrained):
     base = untrained().saved
-    settings = Settings(
+    config = Config(
         arch="lstm", mode="text", vocab=256, hidden=160, embedding=8, output=8, layers=2
     )
-    weights = random_weights(settings, np.ones(256, int), 0)
-    weights |= {name: np.ones(shape, "f") for name, shape in settings.pointer_shapes().items()}
+    weights = random_weights(config, np.ones(256, int), 0)
+    weights |= {name: np.ones(shape, "f") for name, shape in config.pointer_shapes().items()}
     saved = SavedModel(
-        settings=settings, tokenizer=base.tokenizer, weights=weights, history=base.history
+        config=config, tokenizer=base.tokenizer, weights=weights, history=base.history
     )
     assert len(render_report(textgen.Model(Path("wide"), saved), "三國" * 1000).encode()) < 5e6

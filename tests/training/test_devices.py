@@ -9,13 +9,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import textgen
+from textgen.models.torch_network import Network
 from textgen.observer import Observer
 from textgen.training.batches import Batches
 from textgen.training.dataset import encode_dataset
 from textgen.training.devices import explain_out_of_memory
 from textgen.training.events import Interrupted, TrainingObserver
-from textgen.training.network import Network
-from textgen.training.objective import Objective
+from textgen.training.sampled_softmax import Objective
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 needs_gpu = pytest.mark.skipif(GPU is None, reason="no GPU here")
@@ -38,7 +38,7 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(untrained, arch, mode
     # Tensors on the meta device have no values, so a step that waited for one would fail.
     model, device = untrained(arch, mode, 2).saved, torch.device("meta")
     with pytest.warns(UserWarning, match="meta"):
-        network = Network(model.settings, model.weights, device)
+        network = Network(model.config, model.weights, device)
     network.dropout = 0.1
     dataset = encode_dataset(["a\tbc\nde\tf\ng\thijk\n"], model.tokenizer, mode, Observer())
     batches, state = Batches(dataset, mode, device), []

@@ -9,7 +9,7 @@ import textgen
 from textgen.corpus.options import ReadOptions
 from textgen.corpus.split import load_corpus
 from textgen.observer import Observer
-from textgen.training.novelty import novelty
+from textgen.training.finetune import novelty
 
 
 def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
@@ -20,7 +20,7 @@ def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
     voice = textgen.finetune("ship.txt", base, speaker="parrot", seed=0)
     history = voice.saved.history
     assert history.valid_bits_per_char < 0.6 * history.base_valid_bits_per_char
-    assert (history.base, voice.saved.settings.mode) == (base.path.name, "lines")
+    assert (history.base, voice.saved.config.mode) == (base.path.name, "lines")
     assert base.path.read_bytes() == before
 
 

@@ -11,7 +11,8 @@ import textgen
 from textgen.corpus.options import ReadOptions
 from textgen.corpus.split import load_corpus
 from textgen.observer import Observer
-from textgen.training import launch, learner
+from textgen.training import launch
+from textgen.training import step as learner
 from textgen.training.events import TrainingObserver
 
 TINY = {"hidden": 16, "seed": 0, "device": "cpu"}
@@ -90,8 +91,8 @@ def test_watching_a_run_does_not_change_what_it_learns(corpus, monkeypatch):
             textgen.Model(Path(), status.snapshot()).sample(length=5, attention=False)
 
     def rarely_evaluated(*arguments, real=launch.plan_training):
-        settings, plan = real(*arguments)
-        return settings, replace(plan, evaluations=1)
+        config, plan = real(*arguments)
+        return config, replace(plan, evaluations=1)
 
     watched = textgen.train(corpus, steps=40, dropout=0.2, observer=Sampling(), **TINY)
     monkeypatch.setattr(launch, "plan_training", rarely_evaluated)

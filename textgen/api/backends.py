@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from textgen.choices import DeviceName, check_choice
 from textgen.errors import UsageError
-from textgen.inference.neural import Network
-from textgen.model.saved import SavedModel
+from textgen.models.neural import Network
+from textgen.models.saved import SavedModel
 from textgen.training.torch_import import import_torch
 
 # Characters times parameters that NumPy gets through in about ten seconds.
@@ -28,16 +28,17 @@ def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Netw
     """The torch network on a GPU, or None where NumPy finishes first."""
     check_choice("device", device, DeviceName)
     needs_torch = device in ("cuda", "mps")
-    if model.settings.arch == "ngram":
+    if model.config.arch == "ngram":
         if needs_torch:
             raise UsageError(f"An n-gram model runs on the CPU; leave out --device {device}.")
         return None
     if not needs_torch and (device == "cpu" or not is_long):
         return None
     import_torch()
-    from textgen.training import devices, network
+    from textgen.models import torch_network as network
+    from textgen.training import devices
 
     where = devices.choose_device(device).place
     if where.type == "cpu":
         return None
-    return network.TorchNetwork(network.Network(model.settings, model.weights, where))
+    return network.TorchNetwork(network.Network(model.config, model.weights, where))

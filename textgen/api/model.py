@@ -15,25 +15,25 @@ from textgen.choices import DeviceName
 from textgen.corpus.normalize import normalize_typed, straighten_quotes
 from textgen.corpus.options import ReadOptions, Source
 from textgen.errors import TextgenError, UsageError
-from textgen.inference import options as defaults
-from textgen.inference.avoid import Avoided
-from textgen.inference.beam import beam_search
-from textgen.inference.cores import WORKERS
-from textgen.inference.draft import Ending
-from textgen.inference.filters import Filters
-from textgen.inference.options import SampleKeywords, SampleOptions, ScoreKeywords, ScoreOptions
-from textgen.inference.predictor import Predictor
-from textgen.inference.predictors import predictor_for
-from textgen.inference.sampling import Chunk, Sampler, whole_samples
-from textgen.inference.scores import Score
-from textgen.inference.scoring import Scorer
-from textgen.inference.spelling import Spelling
-from textgen.inference.suggesting import Suggestion, suggest
-from textgen.inference.writer import Writer
-from textgen.model.file import load_model
-from textgen.model.saved import SavedModel
-from textgen.model.store import ModelName, find_model
+from textgen.generation import options as defaults
+from textgen.generation.avoid import Avoided
+from textgen.generation.beam import beam_search
+from textgen.generation.completion import Ending
+from textgen.generation.filters import Filters
+from textgen.generation.generate import Chunk, Sampler, whole_samples
+from textgen.generation.options import SampleKeywords, SampleOptions, ScoreKeywords, ScoreOptions
+from textgen.generation.suggest import Suggestion, suggest
+from textgen.generation.utf8 import Spelling
+from textgen.generation.writer import Writer
+from textgen.models.predictor import Predictor
+from textgen.models.predictors import predictor_for
+from textgen.models.saved import SavedModel
 from textgen.observer import Observer
+from textgen.parallel import WORKERS
+from textgen.scoring.breakdown import Score
+from textgen.scoring.chain_rule import Scorer
+from textgen.storage.model_file import load_model
+from textgen.storage.names import ModelName, find_model
 
 MAX_SUGGESTIONS = 500
 
@@ -51,7 +51,7 @@ class Model:
         return Model, (self.path, self.saved)  # without the caches, which cannot be pickled
 
     def __repr__(self) -> str:
-        return f"<Model {self.path.name}: {self.saved.settings}>"
+        return f"<Model {self.path.name}: {self.saved.config}>"
 
     def sample(self, prompt: str = "", **keywords: Unpack[SampleKeywords]) -> str:
         """The prompt and its continuation; from a pairs model, the output alone."""
@@ -71,7 +71,7 @@ class Model:
 
     def lead(self, prompt: str) -> str:
         """What is shown before a continuation."""
-        return "" if self.saved.settings.mode == "pairs" else self.normalize(prompt)
+        return "" if self.saved.config.mode == "pairs" else self.normalize(prompt)
 
     def normalize(self, text: str) -> str:
         """`text` as the model's own corpus would have spelled it."""
@@ -138,7 +138,7 @@ class Model:
         self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
     ) -> list[Suggestion]:
         """The likeliest next whole words, or completions of a word that has been begun."""
-        if self.saved.settings.mode == "pairs":
+        if self.saved.config.mode == "pairs":
             raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
@@ -148,7 +148,7 @@ class Model:
         from textgen.corpus.reader import read_lines  # slow to import
 
         history = self.saved.history
-        if self.saved.settings.mode == "pairs":
+        if self.saved.config.mode == "pairs":
             raise UsageError("--avoid is for models that write freely, and this one converts.")
         reading = ReadOptions(straight_quotes=self.saved.tokenizer.straight_quotes)
         # If it is the file that the model learned from, it has to be read in the same way.
@@ -161,7 +161,7 @@ class Model:
     def _ending(self, options: SampleOptions) -> Ending:
         stop = (options.stop,) if isinstance(options.stop, str) else options.stop
         stop, sentences = tuple(map(self.normalize, stop)), options.sentences
-        if self.saved.settings.mode != "text":
+        if self.saved.config.mode != "text":
             stop += ("\n",)
         elif options.beam and not stop and sentences is None and options.length is None:
             sentences = 1  # the likeliest long text only repeats itself
@@ -175,7 +175,7 @@ class Model:
         )
 
     def _scorer(self, options: ScoreOptions, is_long: bool) -> Scorer:
-        mode = self.saved.settings.mode
+        mode = self.saved.config.mode
         predictor = self._predictor(options.attention, options.device, is_long)
         end = mode != "text" if options.end is None else options.end
         return Scorer(
@@ -187,7 +187,7 @@ class Model:
         return WORKERS if any(predictor is p for p in self._numpy_predictors.values()) else 1
 
     def _writer(self, predictor: Predictor) -> Writer:
-        return Writer(predictor, self.saved.tokenizer, self._spelling, self.saved.settings.mode)
+        return Writer(predictor, self.saved.tokenizer, self._spelling, self.saved.config.mode)
 
     @cached_property
     def _spelling(self) -> Spelling:

@@ -11,8 +11,8 @@ from textgen.api.model import Model
 from textgen.choices import Arch, DeviceName, Unit
 from textgen.corpus.options import ReadOptions, Source
 from textgen.errors import UsageError
-from textgen.model.store import ModelName, find_model
-from textgen.training import runs
+from textgen.storage.names import ModelName, find_model
+from textgen.training import train as runs
 from textgen.training.events import TrainingObserver
 from textgen.training.options import TrainOptions, parse_duration
 from textgen.training.request import Request

@@ -43,8 +43,8 @@ def inspect(
 def _write_report(
     model: "textgen.Model", text: str | None, path: Path, force: bool, as_json: bool
 ) -> None:
-    from textgen.model.archive import write_atomically
     from textgen.report.page import is_report, render_report
+    from textgen.storage.archive import write_atomically
 
     if path == Path("-") or path.is_dir() or (path.exists() and path.samefile(model.path)):
         raise UsageError("--html takes the name of a new file, such as report.html.")

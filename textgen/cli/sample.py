@@ -10,11 +10,11 @@ import textgen
 from textgen.cli import console, flags
 from textgen.cli.flags import advanced, argument, flag
 from textgen.errors import UsageError
-from textgen.inference.options import LENGTH, TEMPERATURE, SampleOptions
+from textgen.generation.options import LENGTH, TEMPERATURE, SampleOptions
 from textgen.observer import Observer
 
 if TYPE_CHECKING:
-    from textgen.inference.sampling import Chunk
+    from textgen.generation.generate import Chunk
 
 _FLUSH_SECONDS = 0.03
 _SEPARATOR = "\n---\n\n"  # between samples of running text
@@ -67,7 +67,7 @@ def sample(
 
     Example: textgen sample "It is a truth" --sentences 3
     """
-    from textgen.inference.sampling import whole_samples
+    from textgen.generation.generate import whole_samples
 
     options = SampleOptions(
         temp=temp,
@@ -105,14 +105,14 @@ def _write_for_lines(
     """A blank line gets a blank answer, so that the output can be laid beside the file."""
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import ReadOptions, read_documents
-    from textgen.inference.prompt import check_input
-    from textgen.inference.sampling import Chunk, whole_samples
+    from textgen.generation.generate import Chunk, whole_samples
+    from textgen.generation.token_healing import check_input
 
     documents = read_documents([file], ReadOptions(raw=True), observer)
     lines = [line for document in documents for line in split_lines(document.blocks)]
     while not lines[-1].strip():
         lines.pop()
-    if model.saved.settings.mode == "pairs":
+    if model.saved.config.mode == "pairs":
         lines = [line.partition("\t")[0] for line in lines]
         for number, line in enumerate(lines, 1):
             if line.strip():
@@ -125,7 +125,7 @@ def _write_for_lines(
 
 
 def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]") -> None:
-    between = _SEPARATOR if model.saved.settings.mode == "text" else ""
+    between = _SEPARATOR if model.saved.config.mode == "text" else ""
     lead: str | None = ""  # what comes before the next sample; None within one
     flush_due = 0.0
     for chunk in chunks:

@@ -10,11 +10,11 @@ from textgen.cli import console, flags
 from textgen.cli.flags import advanced, argument, flag
 from textgen.corpus.options import ReadOptions
 from textgen.errors import UsageError
-from textgen.inference.options import Breakdown, ScoreKeywords
+from textgen.generation.options import Breakdown, ScoreKeywords
 from textgen.observer import Observer
 
 if TYPE_CHECKING:
-    from textgen.inference.scores import Score
+    from textgen.scoring.breakdown import Score
 
 Row = tuple["Score", ...]  # one text's score under each model
 
@@ -62,14 +62,14 @@ def score(
     with console.Remarks() as remarks:
         models = [textgen.load(name, observer=remarks) for name in model or []]
         models = models or [textgen.load(observer=remarks)]
-        if end is None and len({opened.saved.settings.mode == "text" for opened in models}) > 1:
+        if end is None and len({opened.saved.config.mode == "text" for opened in models}) > 1:
             keywords["end"] = False  # or only some of the models would pay for the end
         if file is None:
             typed = map(flags.typed_or_piped, texts or [])
             rows: Iterable[Row] = list(_rows(models, typed, keywords))
         else:
             reading = ReadOptions(
-                pairs=models[0].saved.settings.mode == "pairs" and not context,
+                pairs=models[0].saved.config.mode == "pairs" and not context,
                 speaker=speaker,
                 column=column,
                 speaker_column=speaker_column,
@@ -104,7 +104,7 @@ def _file_rows(
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import read_documents
     from textgen.corpus.spool import Spool
-    from textgen.inference.scores import NOTHING
+    from textgen.scoring.breakdown import NOTHING
 
     # Parking the text gives the bar its total, and lets several models read standard input.
     spool = Spool()
@@ -127,7 +127,7 @@ def _file_rows(
 
 
 def _write_records(models: list["textgen.Model"], rows: Iterable[Row]) -> None:
-    from textgen.inference.scores import shares
+    from textgen.scoring.breakdown import shares
 
     paths = [str(model.path) for model in models]
     for row in rows:

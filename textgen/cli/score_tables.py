@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from textgen.api.model import Model
 from textgen.cli import console
 from textgen.figures import probability
-from textgen.inference.scores import Score, shares
-from textgen.model.store import short_name
+from textgen.scoring.breakdown import Score, shares
+from textgen.storage.names import short_name
 
 if TYPE_CHECKING:
     from rich.table import Table

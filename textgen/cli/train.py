@@ -130,8 +130,8 @@ def _run(
     command: str, sources: list[str] | None, resume: str | None, as_json: bool, **keywords: Any
 ) -> None:
     from textgen.cli.training_display import TrainingDisplay
+    from textgen.training.distributed import process_rank
     from textgen.training.events import Interrupted
-    from textgen.training.team import process_rank
 
     given = [name for name, value in keywords.items() if value is not None and value is not False]
     if resume is not None and (sources or given != ["device"]):

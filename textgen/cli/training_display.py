@@ -10,7 +10,7 @@ from textgen.api.model import Model
 from textgen.cli import console
 from textgen.errors import TextgenError
 from textgen.figures import duration, sparkline
-from textgen.model.saved import SavedModel
+from textgen.models.saved import SavedModel
 from textgen.training.events import Status, TrainingObserver
 from textgen.training.plan import Plan
 
@@ -54,8 +54,8 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
     def planned(self, model: SavedModel, plan: Plan) -> None:
         history = model.history
         self.remark(
-            f"Plan: {model.settings}, {model.parameters:,} parameters, "
-            f"{model.settings.vocab:,} {model.tokenizer.unit} tokens ({history.device})."
+            f"Plan: {model.config}, {model.parameters:,} parameters, "
+            f"{model.config.vocab:,} {model.tokenizer.unit} tokens ({history.device})."
         )
         passes = f"{plan.epochs:,.{0 if plan.epochs > 10 else 1 if plan.epochs > 1 else 2}f} passes"
         left = max(1.0, plan.expected_seconds - history.seconds)
@@ -93,7 +93,7 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
         self._live.update(self._panel(status, self._live), refresh=True)
 
     def _fresh_sample(self, snapshot: SavedModel) -> str:
-        model, mode = Model(Path(), snapshot), snapshot.settings.mode
+        model, mode = Model(Path(), snapshot), snapshot.config.mode
         try:
             if mode == "pairs":
                 inputs = [example.partition("\t")[0] for example in self._examples]

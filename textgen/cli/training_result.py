@@ -6,8 +6,8 @@ import textwrap
 from textgen.api.model import Model
 from textgen.cli import console
 from textgen.figures import duration
-from textgen.model.saved import SavedModel
-from textgen.model.store import short_name
+from textgen.models.saved import SavedModel
+from textgen.storage.names import short_name
 
 _SAMPLE_LENGTH = 200
 
@@ -33,11 +33,11 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     lines.append(f"Held-out loss in bits per character: {loss}.")
     if history.exact_match is not None:
         lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
-    is_pairs = saved.settings.mode == "pairs"
+    is_pairs = saved.config.mode == "pairs"
     if base is not None and not is_pairs:
         for label, voice in (("Before", Model(model.path, base)), ("After", model)):
             text = " / ".join(
-                voice.samples(n=1 + 2 * (saved.settings.mode == "lines"), length=_SAMPLE_LENGTH)
+                voice.samples(n=1 + 2 * (saved.config.mode == "lines"), length=_SAMPLE_LENGTH)
             )
             shown = textwrap.shorten(text, _SAMPLE_LENGTH, placeholder=" ...")
             lines += ["", f"{label}:", textwrap.indent(textwrap.fill(shown, 76), "  ")]
@@ -45,7 +45,7 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     name = shlex.quote(short_name(model.path))
     console.remark("")
     console.remark("Next:")
-    more = {"text": "", "lines": " -n 10", "pairs": ' "an input"'}[saved.settings.mode]
+    more = {"text": "", "lines": " -n 10", "pairs": ' "an input"'}[saved.config.mode]
     console.remark(f"  textgen sample -m {name}{more}")
     scored = '--context "an input" "its output"' if is_pairs else '"Some text."'
     console.remark(f"  textgen score -m {name} {scored}")

@@ -5,7 +5,7 @@ from typing import Any
 
 from textgen.api.model import Model
 from textgen.figures import duration
-from textgen.model.saved import History
+from textgen.models.saved import History
 
 _CLEARLY_WORSE = 1.02
 # Held-out loss this far above training loss means that the text is used up.
@@ -14,18 +14,18 @@ _LITTLE_GAIN = 0.0075  # as a share of the loss
 
 
 def facts(model: Model) -> dict[str, Any]:
-    saved, settings = model.saved, model.saved.settings
-    is_counted = settings.arch == "ngram"
-    size = {"order": settings.order}
+    saved, config = model.saved, model.saved.config
+    is_counted = config.arch == "ngram"
+    size = {"order": config.order}
     if not is_counted:
-        size = {name: getattr(settings, name) for name in ("layers", "hidden", "embedding")}
+        size = {name: getattr(config, name) for name in ("layers", "hidden", "embedding")}
     verdict, advice = _judge(model)
     return {
         "model": str(model.path),
-        "arch": settings.arch,
-        "mode": settings.mode,
+        "arch": config.arch,
+        "mode": config.mode,
         "unit": saved.tokenizer.unit,
-        "vocab": settings.vocab,
+        "vocab": config.vocab,
         **size,
         "parameters": saved.parameters,
         **asdict(saved.history),
@@ -38,7 +38,7 @@ def facts(model: Model) -> dict[str, Any]:
 def described(model: Model) -> dict[str, str]:
     """The facts in words, with the verdict last."""
     saved, history = model.saved, model.saved.history
-    is_counted = saved.settings.arch == "ngram"
+    is_counted = saved.config.arch == "ngram"
     kind = {"text": "running text", "lines": "items, one a line", "pairs": "pairs"}
     sources = ", ".join(history.sources[:8]) + ", ..." * (len(history.sources) > 8)
     steps = "" if is_counted else f"{history.steps:,} steps in "
@@ -46,9 +46,9 @@ def described(model: Model) -> dict[str, str]:
     verdict, advice = _judge(model)
     rows = {
         "model": model.path.name,
-        "kind": f"{saved.settings}, for {kind[saved.settings.mode]}",
+        "kind": f"{saved.config}, for {kind[saved.config.mode]}",
         "size": f"{saved.parameters:,} {'n-grams' if is_counted else 'parameters'}",
-        "unit": f"{saved.tokenizer.unit}, {saved.settings.vocab:,} tokens",
+        "unit": f"{saved.tokenizer.unit}, {saved.config.vocab:,} tokens",
         "sources": f"{sources} ({history.characters:,} characters)",
         "speaker": history.speaker,
         "base": history.base,
@@ -63,7 +63,7 @@ def described(model: Model) -> dict[str, str]:
 
 def _judge(model: Model) -> tuple[str, str]:
     history = model.saved.history
-    if model.saved.settings.arch == "ngram":
+    if model.saved.config.arch == "ngram":
         return "converged", "Counting is exact. A network usually does better: leave out --arch."
     verdict = verdict_on(history)
     if not history.finished:

@@ -9,11 +9,11 @@ import jinja2
 import numpy as np
 
 from textgen.api.model import Model
-from textgen.inference.beam import best_indices
-from textgen.inference.predictor import Floats
-from textgen.model.saved import Evaluation
+from textgen.generation.beam import best_indices
+from textgen.models.predictor import Floats
+from textgen.models.saved import Evaluation
 from textgen.report.facts import described
-from textgen.report.reading import Reading, read_text
+from textgen.report.trace import Reading, read_text
 from textgen.report.units import rank_units
 
 _MARK = b'<meta name="generator" content="textgen">'
@@ -32,7 +32,7 @@ def is_report(path: Path) -> bool:
 
 def render_report(model: Model, text: str | None = None) -> str:
     """For a pairs model, `text` is an input, or an input, a tab and an output."""
-    mode, source, reading = model.saved.settings.mode, None, None
+    mode, source, reading = model.saved.config.mode, None, None
     if text is not None:
         text = model.normalize(text)
         if mode == "pairs":

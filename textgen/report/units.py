@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textgen.inference.predictor import Floats
+from textgen.models.predictor import Floats
 from textgen.tokenizer.words import SENTENCE_END
 
 _MIN_CORRELATION = 0.45

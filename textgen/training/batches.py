@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from textgen.model.settings import Mode
+from textgen.models.config import Mode
 from textgen.training.dataset import Dataset, Places
 
 # Items are sorted by length within this many batches: less padding, yet still shuffled.

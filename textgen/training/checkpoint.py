@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from textgen.corpus.options import ReadOptions
-from textgen.model.archive import read_archive, write_archive
-from textgen.model.file import pack, unpack
-from textgen.model.saved import SavedModel, Weights
+from textgen.models.saved import SavedModel, Weights
+from textgen.storage.archive import read_archive, write_archive
+from textgen.storage.model_file import pack, unpack
 from textgen.training.plan import Plan
 
 _KIND = "textgen run"

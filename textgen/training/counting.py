@@ -1,14 +1,14 @@
 """Interpolated modified Kneser-Ney (Chen and Goodman, 1998), counted with array operations.
 
-`textgen.inference.ngram` describes the arrays that come out.
+`textgen.models.ngram` describes the arrays that come out.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.inference.ngram import UNSEEN, Level
-from textgen.inference.predictor import Floats
-from textgen.model.saved import Weights
+from textgen.models.ngram import UNSEEN, Level
+from textgen.models.predictor import Floats
+from textgen.models.saved import Weights
 from textgen.training.dataset import Dataset
 
 # Peak memory while counting, for each token and each order.

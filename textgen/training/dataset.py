@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from textgen.corpus.scratch import ScratchFile
 from textgen.errors import TextgenError
-from textgen.model.settings import MAX_PAIR_CHARACTERS, Mode
+from textgen.models.config import MAX_PAIR_CHARACTERS, Mode
 from textgen.observer import Observer
 from textgen.tokenizer.codec import Tokenizer
 

@@ -10,7 +10,7 @@ import torch
 
 from textgen.choices import DeviceName
 from textgen.errors import TextgenError, is_out_of_memory
-from textgen.model.settings import Settings
+from textgen.models.config import Config
 from textgen.training.plan import REFERENCE_FLOPS, Machine, Plan
 
 
@@ -62,12 +62,12 @@ def choose_device(name: DeviceName) -> Device:
     return Device(torch.device("cuda", index), torch.float16)
 
 
-def check_memory(settings: Settings, plan: Plan, device: Device) -> None:
+def check_memory(config: Config, plan: Plan, device: Device) -> None:
     """Refuse a run that cannot fit, before the system starts swapping or kills it."""
     # Weights, gradients, two moments, the best so far, a copy to evaluate, and a checkpoint.
-    weights = 4 * 12 * settings.parameters
-    activations = 4 * plan.step_tokens * (24 * settings.hidden * settings.layers)
-    outputs = 4 * 3 * plan.step_tokens * (0 if plan.sampled_softmax else settings.vocab)
+    weights = 4 * 12 * config.parameters
+    activations = 4 * plan.step_tokens * (24 * config.hidden * config.layers)
+    outputs = 4 * 3 * plan.step_tokens * (0 if plan.sampled_softmax else config.vocab)
     if device.place.type == "cuda":
         room = torch.cuda.mem_get_info(device.place)[0]
     else:

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from textgen.inference.predictor import Floats
-from textgen.model.settings import Mode
+from textgen.models.config import Mode
+from textgen.models.predictor import Floats
+from textgen.models.torch_network import Network, State
 from textgen.observer import Observer
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.training.batches import Batches
 from textgen.training.dataset import Places, encode_dataset
-from textgen.training.network import Network, State
-from textgen.training.objective import read_batch
+from textgen.training.sampled_softmax import read_batch
 
 _ROWS = 64
 _BPTT = 32

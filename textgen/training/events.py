@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from textgen.model.saved import Evaluation, SavedModel
+from textgen.models.saved import Evaluation, SavedModel
 from textgen.observer import Observer
 from textgen.training.plan import Plan
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.inference.predictor import Floats
-from textgen.model.saved import SavedModel, Weights
-from textgen.model.settings import TIED_SCALE, Settings
+from textgen.models.config import TIED_SCALE, Config
+from textgen.models.predictor import Floats
+from textgen.models.saved import SavedModel, Weights
 from textgen.tokenizer.codec import BYTES
 
 # Small against its learning rate, so that a rare token's few updates outweigh the noise.
@@ -21,12 +21,12 @@ def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:
 
 
 def random_weights(
-    settings: Settings, counts: NDArray[np.int64], seed: int, *, tied: bool = False
+    config: Config, counts: NDArray[np.int64], seed: int, *, tied: bool = False
 ) -> Weights:
     """A network that predicts each token's frequency, whatever it reads."""
-    random, shapes = np.random.default_rng(seed), settings.network_shapes()
+    random, shapes = np.random.default_rng(seed), config.network_shapes()
     weights = {
-        name: (2 * random.random(shape, np.float32) - 1) * settings.hidden**-0.5
+        name: (2 * random.random(shape, np.float32) - 1) * config.hidden**-0.5
         for name, shape in shapes.items()
     }
     embedding = random.standard_normal(shapes["embedding.weight"], np.float32)
@@ -49,7 +49,7 @@ def transfer_weights(
     tokens that the base spells it with, and from its vector if it has one. A new character starts
     afresh, since its bytes say nothing of its meaning.
     """
-    fresh, pieces = random_weights(model.settings, counts, seed), model.tokenizer.pieces
+    fresh, pieces = random_weights(model.config, counts, seed), model.tokenizer.pieces
     weights = base.weights | {name: fresh[name] for name in (*_TOKEN_MATRICES, "head.bias")}
     known = {piece: token for token, piece in enumerate(base.tokenizer.pieces)}
     for token, piece in enumerate(pieces):

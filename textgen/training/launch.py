@@ -9,13 +9,13 @@ from threadpoolctl import ThreadpoolController
 
 from textgen.choices import DeviceName
 from textgen.corpus.split import Corpus
-from textgen.model.saved import SavedModel
+from textgen.models.saved import SavedModel
 from textgen.training.checkpoint import Job, Run
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device, check_memory, choose_device, explain_out_of_memory
+from textgen.training.finetune import novelty
 from textgen.training.initial import random_weights, transfer_weights
 from textgen.training.loop import Trainer, held_out_sample
-from textgen.training.novelty import novelty
 from textgen.training.plan import Plan, Workload, plan_finetuning, plan_training
 from textgen.training.request import Request, Site
 from textgen.training.scored_loss import bits_per_char
@@ -31,13 +31,13 @@ def launch(request: Request, corpus: Corpus, vocabulary: Vocabulary, site: Site)
     planned = plan_training(
         options, vocabulary.work, device.machine(site.team.size), _seed(request)
     )
-    tokenizer, settings, plan = site.team.leaders((vocabulary.tokenizer, *planned))
-    check_memory(settings, plan, device)
+    tokenizer, config, plan = site.team.leaders((vocabulary.tokenizer, *planned))
+    check_memory(config, plan, device)
     job = _job(request, corpus, vocabulary.work, plan)
     history = request.new_history(corpus.characters)
-    model = SavedModel(settings=settings, tokenizer=tokenizer, weights={}, history=history)
+    model = SavedModel(config=config, tokenizer=tokenizer, weights={}, history=history)
     dataset = _announce_and_encode(model, job, corpus, device, site)
-    model.weights.update(random_weights(settings, dataset.counts, plan.seed, tied=plan.tied))
+    model.weights.update(random_weights(config, dataset.counts, plan.seed, tied=plan.tied))
     if options.vectors is not None:
         vectors = read_vectors(options.vectors, tokenizer, site.observer)
         embed_vectors(model.weights["embedding.weight"], vectors)
@@ -53,13 +53,13 @@ def launch_from(
     site: Site,
 ) -> SavedModel:
     device, tokenizer = choose_device(request.options.device), vocabulary.tokenizer
-    settings = replace(base.settings, mode=request.mode, vocab=len(tokenizer))
+    config = replace(base.config, mode=request.mode, vocab=len(tokenizer))
     machine = device.machine(site.team.size)
     newness = novelty(base, corpus, request.mode)
     plan = site.team.leaders(
         plan_finetuning(
             request.options,
-            settings,
+            config,
             vocabulary.work,
             machine,
             _seed(request),
@@ -67,10 +67,10 @@ def launch_from(
             base.is_tied,
         )
     )
-    check_memory(settings, plan, device)
+    check_memory(config, plan, device)
     job = _job(request, corpus, vocabulary.work, plan)
     history = replace(request.new_history(corpus.characters), base=name)
-    model = SavedModel(settings=settings, tokenizer=tokenizer, weights={}, history=history)
+    model = SavedModel(config=config, tokenizer=tokenizer, weights={}, history=history)
     dataset = _announce_and_encode(model, job, corpus, device, site)
     held_out = held_out_sample(corpus.held_out, job, plan.final_tokens)
     history.base_valid_bits_per_char = bits_per_char(base, held_out, request.mode)
@@ -82,7 +82,7 @@ def launch_from(
 
 def go_on(run: Run, corpus: Corpus, device_name: DeviceName, site: Site) -> SavedModel:
     device = choose_device(device_name)
-    check_memory(run.best.settings, run.job.plan, device)
+    check_memory(run.best.config, run.job.plan, device)
     dataset = _announce_and_encode(run.best, run.job, corpus, device, site)
     return _train(run, dataset, corpus, device, site)
 
@@ -114,9 +114,7 @@ def _announce_and_encode(
     model.history.device = str(device)
     site.observer.planned(model, job.plan)
     texts = corpus.texts(job.byte_limit)
-    return encode_dataset(
-        texts, model.tokenizer, model.settings.mode, site.observer, job.byte_limit
-    )
+    return encode_dataset(texts, model.tokenizer, model.config.mode, site.observer, job.byte_limit)
 
 
 def _train(run: Run, dataset: Dataset, corpus: Corpus, device: Device, site: Site) -> SavedModel:

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from textgen.corpus.split import spread
 from textgen.errors import TextgenError
-from textgen.inference.pointer import Pointer
-from textgen.model.file import load_model, save_model
-from textgen.model.saved import Evaluation, SavedModel
-from textgen.model.store import resume_path
+from textgen.models.cache import Pointer
+from textgen.models.saved import Evaluation, SavedModel
+from textgen.storage.model_file import load_model, save_model
+from textgen.storage.names import resume_path
 from textgen.training.checkpoint import Job, Run, save_run
 from textgen.training.dataset import Dataset
 from textgen.training.devices import Device
 from textgen.training.evaluation import HeldOut, exact_match
 from textgen.training.events import Interrupted, Status
-from textgen.training.fit_pointer import fit_pointer
-from textgen.training.learner import SETBACK_FACTOR, Learner
+from textgen.training.fit_cache import fit_pointer
 from textgen.training.request import Site
 from textgen.training.signals import stop_requests
+from textgen.training.step import SETBACK_FACTOR, Learner
 
 _FIRST_CHECKPOINT_SECONDS = 5.0
 _CHECKPOINT_SECONDS = 40.0
@@ -53,7 +53,7 @@ class Trainer:
             HeldOut(
                 held_out_sample(held_out, run.job, n),
                 model.tokenizer,
-                model.settings.mode,
+                model.config.mode,
                 device.place,
             )
             for n in (self._plan.watched_tokens, self._plan.final_tokens)
@@ -118,7 +118,7 @@ class Trainer:
         if (loss := self._learner.take_loss()) is None:
             return
         # Guessing costs the log of the vocabulary. NaN fails this comparison too.
-        if not loss < 2 * math.log(self._run.best.settings.vocab):
+        if not loss < 2 * math.log(self._run.best.config.vocab):
             self._recover()
         elif math.isnan(self._train_loss):
             self._train_loss = loss
@@ -142,7 +142,7 @@ class Trainer:
         network, history, began = self._learner.network, self._history, time.monotonic()
         reading = self._watched.read(network)
         valid = self._watched.bits_per_char(reading.log_probs)
-        is_pairs = network.settings.mode == "pairs"
+        is_pairs = network.config.mode == "pairs"
         point = Evaluation(
             self._position.step,
             time.monotonic() - self._started,
@@ -157,7 +157,7 @@ class Trainer:
             history.curve.append(point)
         # The run ends with one more of these, a longer one, and fitting the attention.
         readings = (time.monotonic() - began) * (1 + self._final.tokens / self._watched.tokens)
-        fitting = _POINTER_SECONDS_A_TOKEN * self._final.tokens * (network.settings.mode == "text")
+        fitting = _POINTER_SECONDS_A_TOKEN * self._final.tokens * (network.config.mode == "text")
         self._closing_seconds = readings + fitting + _EXIT_SECONDS
 
     def _is_overfitting(self) -> bool:
@@ -169,7 +169,7 @@ class Trainer:
 
     def _train_bits(self) -> float:
         tokens_per_char = self._run.job.tokens_per_char
-        if self._run.best.settings.mode == "pairs":  # only the outputs are predicted
+        if self._run.best.config.mode == "pairs":  # only the outputs are predicted
             tokens_per_char = self._watched.item_tokens / self._watched.characters
         return self._train_loss * tokens_per_char / math.log(2)
 
@@ -205,7 +205,7 @@ class Trainer:
         reading = held_out.read(network)
         network.load(current)
         weights, log_probs = dict(best.weights), reading.log_probs
-        if best.settings.has_pointer:
+        if best.config.has_pointer:
             inherited = Pointer.of(weights) if "pointer.gate" in weights else None
             pointer, log_probs = fit_pointer(reading, best.tokenizer, inherited)
             weights |= pointer.weights()

@@ -6,11 +6,11 @@ import psutil
 
 from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError, UsageError
-from textgen.inference.ngram import Level
-from textgen.model.file import save_model
-from textgen.model.saved import SavedModel
-from textgen.model.settings import Settings
-from textgen.model.store import resume_path
+from textgen.models.config import Config
+from textgen.models.ngram import Level
+from textgen.models.saved import SavedModel
+from textgen.storage.model_file import save_model
+from textgen.storage.names import resume_path
 from textgen.training.counting import BYTES_A_GRAM, count_ngrams
 from textgen.training.dataset import encode_dataset
 from textgen.training.request import Request, Site
@@ -36,8 +36,8 @@ def train_ngram(request: Request, corpus: Corpus, site: Site) -> SavedModel:
     history = request.new_history(corpus.characters)
     weights = count_ngrams(dataset, order, len(tokenizer))
     order = len(weights) // len(Level._fields)
-    settings = Settings(arch="ngram", mode=mode, vocab=len(tokenizer), order=order)
-    model = SavedModel(settings=settings, tokenizer=tokenizer, weights=weights, history=history)
+    config = Config(arch="ngram", mode=mode, vocab=len(tokenizer), order=order)
+    model = SavedModel(config=config, tokenizer=tokenizer, weights=weights, history=history)
     history.valid_bits_per_char = bits_per_char(model, corpus.held_out, mode)
     history.finished, history.seconds = True, time.monotonic() - site.started
     save_model(model, site.path)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from textgen.training.network import Network
+from textgen.models.torch_network import Network
 
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from textgen.choices import Arch, DeviceName, Unit, check_choice, check_seed
 from textgen.errors import UsageError
-from textgen.model.settings import check_size
+from textgen.models.config import check_size
 from textgen.tokenizer.codec import BYTES
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}

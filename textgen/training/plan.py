@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 
 from textgen.choices import Unit
-from textgen.model.settings import GATES, SPELLED_VOCAB, Mode, Settings
+from textgen.models.config import GATES, SPELLED_VOCAB, Config, Mode
 from textgen.training.options import TrainOptions
 
 # What a budget in seconds is reckoned against before the machine is known: two laptop cores.
@@ -96,20 +96,20 @@ def choose_merges(options: TrainOptions, unit: Unit, size: int) -> int:
 
 def plan_training(
     options: TrainOptions, work: Workload, machine: Machine, seed: int
-) -> tuple[Settings, Plan]:
+) -> tuple[Config, Plan]:
     seconds = options.time or default_seconds(work.tokens)
     flops = machine.flops * max(0.5, seconds - _START_UP_SECONDS)
     if options.epochs or options.steps or not (options.time or machine.is_gpu):
         # Only a budget or a GPU changes the size: a faster processor just makes more passes.
         flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
-    settings = _choose_settings(options, work, flops, machine)
-    plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
-    return settings, plan
+    config = _choose_config(options, work, flops, machine)
+    plan = _schedule(options, config, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
+    return config, plan
 
 
 def plan_finetuning(
     options: TrainOptions,
-    settings: Settings,
+    config: Config,
     work: Workload,
     machine: Machine,
     seed: int,
@@ -118,14 +118,12 @@ def plan_finetuning(
 ) -> Plan:
     """`novelty` is the base's loss on the new text, over the entropy of that text's characters."""
     seconds = options.time or max(_FINETUNE_SECONDS, default_seconds(work.tokens) / 2)
-    if work.tokens > settings.parameters:  # too much to be memorised: this is more pretraining
-        plan = _schedule(options, settings, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
+    if work.tokens > config.parameters:  # too much to be memorised: this is more pretraining
+        plan = _schedule(options, config, work, machine, seed, seconds, _MAX_DEFAULT_EPOCHS)
         return replace(plan, lr=options.lr or plan.lr / 2, tied=is_base_tied)
     epochs, rate = next(effort for limit, *effort in _FINETUNINGS if novelty < limit)
     is_voice = novelty < _NEW_VOICE
-    plan = _schedule(
-        options, settings, work, machine, seed, seconds, epochs, may_sample=not is_voice
-    )
+    plan = _schedule(options, config, work, machine, seed, seconds, epochs, may_sample=not is_voice)
     plan = replace(
         plan,
         lr=options.lr or rate * plan.lr,
@@ -140,9 +138,7 @@ def plan_finetuning(
     return plan if plan.epochs > _FEW_EPOCHS else replace(plan, dropout=options.dropout or 0.0)
 
 
-def _choose_settings(
-    options: TrainOptions, work: Workload, flops: float, machine: Machine
-) -> Settings:
+def _choose_config(options: TrainOptions, work: Workload, flops: float, machine: Machine) -> Config:
     # Weights grow with the square root of the arithmetic, until the corpus cannot support more.
     affordable = 128 * (flops / 2e12) ** 0.25
     supported = 96 * (work.tokens / 20_000) ** (1 / 3)
@@ -155,7 +151,7 @@ def _choose_settings(
     multiple = 128 if machine.is_gpu and width > 128 else 32
     hidden = options.hidden or max(64, multiple * round(width / multiple))
     output = hidden // 2 if is_projected else hidden
-    return Settings(
+    return Config(
         arch=options.arch,
         mode=work.mode,
         vocab=work.vocab,
@@ -166,22 +162,22 @@ def _choose_settings(
     )
 
 
-def _token_flops(settings: Settings, candidates: int) -> float:
+def _token_flops(config: Config, candidates: int) -> float:
     """The cost of training on one token: a multiply and an add, once forwards and twice back."""
-    hidden, embedding = settings.hidden, settings.embedding
-    cells = GATES[settings.arch] * hidden * (embedding + hidden * (2 * settings.layers - 1))
-    if settings.mode == "pairs":
+    hidden, embedding = config.hidden, config.embedding
+    cells = GATES[config.arch] * hidden * (embedding + hidden * (2 * config.layers - 1))
+    if config.mode == "pairs":
         cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
     return (
-        6 * (cells + (candidates + hidden * (hidden != settings.output)) * settings.output)
+        6 * (cells + (candidates + hidden * (hidden != config.output)) * config.output)
         + 1500 * hidden
     )
 
 
 def _schedule(
     options: TrainOptions,
-    settings: Settings,
+    config: Config,
     work: Workload,
     machine: Machine,
     seed: int,
@@ -191,7 +187,7 @@ def _schedule(
 ) -> Plan:
     sampled = may_sample and not machine.is_gpu
     rate = machine.flops / _token_flops(
-        settings, min(600, settings.vocab - 200) if sampled else settings.vocab
+        config, min(600, config.vocab - 200) if sampled else config.vocab
     )
     tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
     is_default = not (options.time or options.epochs or options.steps)
@@ -211,11 +207,11 @@ def _schedule(
     by_clock = options.time or (is_default and not is_capped and options.seed is None)
     expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
     # A network can memorise more of its text the more weights it has for each token.
-    room = min(1.5, math.sqrt(settings.parameters / work.tokens))
+    room = min(1.5, math.sqrt(config.parameters / work.tokens))
     dropout = min(0.5, 0.025 * room * math.log2(max(1, epochs)) ** 1.3)
     dropout = dropout if dropout > _MIN_DROPOUT else 0.0
     # Ctrl-C waits for an evaluation, so only in a run of hours may one take over half a second.
-    affordable = machine.flops / (2 * settings.parameters) * max(0.5, expected / 3000)
+    affordable = machine.flops / (2 * config.parameters) * max(0.5, expected / 3000)
     return Plan(
         seconds=seconds if by_clock else None,
         steps=steps,
@@ -225,10 +221,10 @@ def _schedule(
         bptt=bptt,
         step_tokens=step_tokens,
         lr=options.lr
-        or (8e-3 if settings.vocab < SPELLED_VOCAB else 6e-3) * math.sqrt(128 / settings.hidden),
+        or (8e-3 if config.vocab < SPELLED_VOCAB else 6e-3) * math.sqrt(128 / config.hidden),
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if options.dropout is None else options.dropout,
-        tied=epochs > 2.5 and settings.embedding == settings.output and not options.vectors,
+        tied=epochs > 2.5 and config.embedding == config.output and not options.vectors,
         sampled_softmax=sampled,
         evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
         watched_tokens=int(min(max(3000, tokens / 200), 20_000, affordable)),

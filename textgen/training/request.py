@@ -5,11 +5,11 @@ from pathlib import Path
 
 from textgen.corpus.options import ReadOptions, check_sources
 from textgen.errors import UsageError
-from textgen.model.saved import History, SavedModel
-from textgen.model.settings import Mode
+from textgen.models.config import Mode
+from textgen.models.saved import History, SavedModel
+from textgen.training.distributed import Team
 from textgen.training.events import TrainingObserver
 from textgen.training.options import TrainOptions
-from textgen.training.team import Team
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Request:
 
     def read_as(self, base: SavedModel) -> "Request":
         """Read as the base's own text was: as items or pairs, or with straight quotes."""
-        mode = base.settings.mode
+        mode = base.config.mode
         reading = replace(self.reading, straight_quotes=base.tokenizer.straight_quotes)
         if mode == "pairs" and (reading.lines or reading.speaker):
             raise UsageError("The base model learned from pairs; leave out --lines and --speaker.")

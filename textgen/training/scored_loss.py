@@ -1,9 +1,9 @@
 """A finished model's loss, by way of the scorer, so that it needs no torch."""
 
-from textgen.inference.predictors import predictor_for
-from textgen.inference.scoring import Scorer
-from textgen.model.saved import SavedModel
-from textgen.model.settings import Mode
+from textgen.models.config import Mode
+from textgen.models.predictors import predictor_for
+from textgen.models.saved import SavedModel
+from textgen.scoring.chain_rule import Scorer
 
 
 def bits_per_char(model: SavedModel, texts: list[str], mode: Mode) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.reader import ReadOptions, read_documents
 from textgen.errors import TextgenError
-from textgen.inference.predictor import Floats
+from textgen.models.predictor import Floats
 from textgen.observer import Observer
 from textgen.tokenizer.codec import BYTES, SPACE_MARK, Tokenizer
 

@@ -1,0 +1,1 @@
+"""Writing text with a model, one token at a time."""

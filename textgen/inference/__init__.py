@@ -1,1 +1,0 @@
-"""Next-token predictors, and sampling, scoring and suggesting written once on top of them."""

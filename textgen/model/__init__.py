@@ -1,1 +1,0 @@
-"""What a model is: its settings, its file, and finding one by name."""

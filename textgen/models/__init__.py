@@ -1,0 +1,1 @@
+"""The language models: each predicts the next token from those before it."""

@@ -1,0 +1,79 @@
+"""Arithmetic along an array's last axis.
+
+For one stream, a call to NumPy costs more than the work that it does, and arithmetic on scalars is
+ten times cheaper than on arrays of one element. So where there is one row, these give a scalar.
+"""
+
+import math
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from textgen.models.predictor import Floats
+
+# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise every
+# step gets its arrays from the system anew, which costs a tenth of training's time.
+np.empty(32_000_000, np.uint8)
+
+_HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
+_SAFE_EXPONENT = 40  # logits up to this cannot overflow float32, so one row need not be shifted
+
+
+def aligned(x: Floats) -> Floats:
+    """A copy that starts at a cache line, which a vector is multiplied with a tenth faster."""
+    block = np.empty(x.nbytes + 64, np.uint8)
+    copy = np.ndarray(x.shape, x.dtype, block, -block.ctypes.data % 64)
+    copy[...] = x
+    return copy
+
+
+@cache
+def _ones(bits: int) -> Floats:
+    return np.ones(2**bits, np.float32)
+
+
+def max_rows(x: Floats) -> Floats:
+    """Each row's largest value, in a shape that broadcasts against `x`."""
+    if x.size == x.shape[-1]:
+        return x.ravel()[x.argmax()]
+    return np.maximum.reduce(x, -1, keepdims=True)
+
+
+def sum_rows(x: Floats) -> Floats:
+    """Each row's sum. As a product with ones, it takes half the time."""
+    size = x.shape[-1]
+    return dot_rows(x, _ones(size.bit_length())[:size])
+
+
+def dot_rows(x: Floats, y: Floats) -> Floats:
+    """Each row's dot product, in a shape that broadcasts against `x`."""
+    if x.size == x.shape[-1]:
+        return cast(Floats, np.vdot(x, y))
+    return np.vecdot(x, y)[..., None]
+
+
+def linear(x: Floats, weight: Floats) -> Floats:
+    """x @ weight as one matrix product: NumPy would loop over the first of three axes."""
+    if x.ndim > 2:
+        return linear(x.reshape(-1, x.shape[-1]), weight).reshape(*x.shape[:-1], -1)
+    # `dot` starts sooner, but it clears its result first and keeps other threads waiting.
+    return x.dot(weight) if len(x) == 1 else x @ weight
+
+
+def exponentiate(x: Floats) -> Floats:
+    """Turn logits into weights, in place; each row's sum."""
+    largest = max_rows(x)
+    if largest.ndim or not 0 < largest < _SAFE_EXPONENT:
+        x -= largest
+    return sum_rows(np.exp(x, out=x))
+
+
+def sigmoid(x: Floats) -> Floats:
+    """By way of tanh, which unlike 1 / (1 + exp(-x)) cannot overflow."""
+    if not x.ndim:
+        return cast(Floats, 0.5 + 0.5 * math.tanh(0.5 * float(x)))
+    result = np.tanh(_HALF * x)
+    result *= _HALF
+    result += _HALF
+    return result

@@ -1,0 +1,69 @@
+"""A whole model in memory: everything that its file holds."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgen.models.config import TIED_SCALE, Config
+from textgen.tokenizer.codec import Tokenizer
+
+Weights = dict[str, NDArray[Any]]
+
+
+class Evaluation(NamedTuple):
+    """One point of the loss curve. Losses are bits per character, of the network alone."""
+
+    step: int
+    seconds: float
+    train: float
+    valid: float
+    exact_match: float | None = None  # the share of held-out pairs that came out right
+
+
+@dataclass(kw_only=True)
+class History:
+    sources: list[str]  # base names only: a shared model must not show its owner's folders
+    characters: int
+    base: str | None = None
+    speaker: str | None = None
+    column: str | None = None
+    device: str = "cpu"
+    steps: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    curve: list[Evaluation] = field(default_factory=list)
+    valid_bits_per_char: float = 0.0  # of the saved weights, with attention
+    exact_match: float | None = None  # their share of held-out pairs exactly right
+    base_valid_bits_per_char: float | None = None
+
+    def __post_init__(self) -> None:
+        self.curve = [Evaluation(*point) for point in self.curve]
+
+    @property
+    def best(self) -> Evaluation:
+        return min(self.curve, key=lambda point: point.valid)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedModel:
+    config: Config
+    tokenizer: Tokenizer
+    weights: Weights
+    history: History
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the embedding and the head are one matrix, but for its scale."""
+        head = self.weights.get("head.weight")
+        return head is not None and np.array_equal(
+            self.weights["embedding.weight"], TIED_SCALE * head
+        )
+
+    @property
+    def parameters(self) -> int:
+        """The number of trained weights, or of the n-grams counted."""
+        if self.config.arch == "ngram":
+            return sum(len(self.weights[f"ngrams.{n}.keys"]) for n in range(self.config.order))
+        return self.config.parameters

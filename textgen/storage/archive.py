@@ -1,0 +1,68 @@
+"""Arrays and a JSON description in one safetensors file, which is whole or not there at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from textgen.errors import TextgenError
+from textgen.models.saved import Weights
+
+MAX_FILE_BYTES = 16 * 2**30
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise TextgenError(
+            f"Could not write {path}: {error.strerror}. Anything saved there before is intact."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_archive(path: Path, kind: str, description: dict[str, Any], arrays: Weights) -> None:
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    write_atomically(path, safetensors.numpy.save(contiguous, {kind: json.dumps(description)}))
+
+
+@contextmanager
+def read_archive(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Weights]]:
+    """The file's description and arrays. Whatever the caller then trips over counts as damage."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise TextgenError(
+                f"{path} is past the limit of {MAX_FILE_BYTES >> 30} GB for a model."
+            )
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if kind not in metadata:
+                raise TextgenError(f"{path} is not a {kind}; `textgen train` makes those.")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        yield json.loads(metadata[kind]), arrays
+    except OSError as error:
+        raise TextgenError(f"Could not read {path}: {error.strerror or error}.") from error
+    except (
+        SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise TextgenError(
+            f"{path} is cut short, damaged or not a {kind}; copy it again or train anew."
+        ) from error

@@ -1,0 +1,105 @@
+"""Where models live: finding one by name, and claiming a path for a new one."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from textgen.errors import TextgenError
+from textgen.observer import Observer
+from textgen.storage.model_file import load_model
+
+ModelName = str | os.PathLike[str]
+
+FOLDER = Path("models")
+SUFFIX = ".safetensors"
+ENGLISH = Path(__file__).parents[1] / "bundled" / f"english{SUFFIX}"
+
+
+def resume_path(model: Path) -> Path:
+    return model.with_name(model.name + ".resume")
+
+
+def short_name(model: Path) -> str:
+    """The least that `--model` needs to find it."""
+    if model == ENGLISH:
+        return ENGLISH.stem
+    is_in_folder = model == FOLDER / f"{model.stem}{SUFFIX}" and not Path(model.stem).is_file()
+    return model.stem if is_in_folder else str(model)
+
+
+def candidate_paths(name: ModelName) -> list[Path]:
+    return [Path(name), FOLDER / f"{os.fspath(name)}{SUFFIX}", FOLDER / name]
+
+
+def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = False) -> Path:
+    """The named model, or the newest, or `english`. `as_base` passes over fine-tuned ones."""
+    models = sorted(FOLDER.glob(f"[!.]*{SUFFIX}"), key=lambda p: p.stat().st_mtime, reverse=True)
+    if name is not None:
+        if found := next(filter(Path.is_file, candidate_paths(name)), None):
+            return found
+        if os.fspath(name) == ENGLISH.stem:
+            return ENGLISH
+        known = ", ".join(path.stem for path in [*models[:8], ENGLISH])
+        raise TextgenError(
+            f"There is no model '{name}'; try {known}, or make one with `textgen train FILE`."
+        )
+    if newest := next(filter(_can_be_base, models) if as_base else iter(models), None):
+        observer.remark(f"Using {newest}, the newest {'base ' * as_base}model.")
+        return newest
+    observer.remark(f"Using english, the bundled model: {FOLDER}/ has no {'base ' * as_base}model.")
+    return ENGLISH
+
+
+def _can_be_base(path: Path) -> bool:
+    try:
+        model = load_model(path)
+    except TextgenError:
+        return False
+    return model.history.base is None and model.config.arch != "ngram"
+
+
+@contextmanager
+def claim_path(name: str, out: Path | None, force: bool) -> Iterator[Path]:
+    """A path that no other model or run has, kept from other runs until the block ends."""
+    if out is not None and out.is_dir():
+        raise TextgenError(f"{out} is a folder; give --out a file name, such as {name}{SUFFIX}.")
+    # Leading dots would hide the model, and file systems limit a name's length.
+    stem = name.lstrip(".").encode()[:150].decode(errors="ignore") or "model"
+    numbered = (FOLDER / f"{stem}{f'-{n}' * (n > 1)}{SUFFIX}" for n in itertools.count(1))
+    for path in numbered if out is None else [out]:
+        with _lock(path) as is_ours:
+            is_free = not path.exists() and not resume_path(path).exists()
+            if is_ours and (is_free or (force and out is not None)):
+                yield path
+                return
+    if not is_ours:
+        raise TextgenError(f"Another run is writing {out}; wait for it or choose another --out.")
+    if resume_path(path).exists():
+        raise TextgenError(f"{out} is a run that was stopped; go on with --resume, or add --force.")
+    raise TextgenError(f"{out} exists; choose another --out, or add --force to replace it.")
+
+
+@contextmanager
+def _lock(model: Path) -> Iterator[bool]:
+    """The system drops this lock if the run dies. Making it also proves the folder writable."""
+    import filelock  # slow to import, and only training needs it
+
+    lock = filelock.FileLock(model.with_name(f".{model.name}.lock"), blocking=False)
+    try:
+        model.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        pass
+    except OSError as error:
+        raise TextgenError(
+            f"Cannot write in {model.parent}: {error.strerror}. Choose another place with --out."
+        ) from error
+    try:
+        yield lock.is_locked
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()
