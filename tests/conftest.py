@@ -69,10 +69,10 @@ def untrained():
         shape = Config(
             arch=arch, mode=mode, vocab=256, hidden=12, embedding=7, output=9, layers=layers
         )
-        shapes = shape.network_shapes() | (shape.pointer_shapes() if shape.has_pointer else {})
+        shapes = shape.network_shapes() | (shape.cache_shapes() if shape.has_cache else {})
         random = np.random.default_rng(0)
         weights = {name: random.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
-        if shape.has_pointer:
+        if shape.has_cache:
             weights["pointer.echo_words"][:] = 2
         if letters:
             weights["head.bias"] -= 60

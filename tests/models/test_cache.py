@@ -3,15 +3,14 @@ import re
 import numpy as np
 import pytest
 
-from textgen.models import cache as pointer
+from textgen.models import cache
 from textgen.models.numpy_network import NumpyNetwork
 from textgen.models.predictor import score_in_windows
-from textgen.models.predictors import predictor_for
-from textgen.models.repeats import NO_PHRASE, Echoes
+from textgen.models.repeats import NO_PHRASE, RepeatBlocker
 
 
 def log_probs(model, tokens, **keywords):
-    return score_in_windows(predictor_for(model.saved, **keywords).start(1), tokens[None])[0]
+    return score_in_windows(model.saved.predictor(**keywords).start(1), tokens[None])[0]
 
 
 def repeated_trigrams(texts):
@@ -28,27 +27,28 @@ def test_a_later_token_never_changes_an_earlier_probability(language_model, play
     np.testing.assert_allclose(before[: changed - 1], after[: changed - 1], atol=1e-6)
 
 
-def test_attention_follows_its_equation_past_the_window(untrained):
+def test_the_cache_follows_its_equation_past_the_window(untrained):
     model = untrained(letters="abcdef")
-    saved, length = model.saved, 2 * pointer.WINDOW
+    saved, length = model.saved, 2 * cache.WINDOW
     tokens = np.random.default_rng(0).choice(list(b"abcd"), length + 1).astype(np.int32)
     network = NumpyNetwork(saved.config, saved.weights)
-    features = network.run(tokens[None, :-1], network.start(1, []))[0].astype(float)
+    features = network.forward(tokens[:-1, None], network.initial_state(1, None))[0][:, 0].astype(
+        float
+    )
     keys = (features - saved.weights["pointer.mean"]) @ saved.weights["pointer.projection"]
     keys /= np.linalg.norm(keys, axis=1, keepdims=True)
     spelled, stored = bytes(tokens.tolist()), keys.copy()
     for end in range(7, length + 2):  # six characters that came within the last 120
         stored[end - 2] *= spelled[end - 6 : end] not in spelled[max(0, end - 121) : end - 1]
     assert not stored.all()
-    alone, mixed = np.exp(log_probs(model, tokens, attention=False)), log_probs(model, tokens)
-    for now in (9, 300, pointer.WINDOW + 1, length - 1):
-        places = np.arange(max(0, now - pointer.WINDOW), now - pointer.NEAREST + 1)
+    alone, mixed = np.exp(log_probs(model, tokens, use_cache=False)), log_probs(model, tokens)
+    for now in (9, 300, cache.WINDOW + 1, length - 1):
+        places = np.arange(max(0, now - cache.WINDOW), now - cache.NEAREST + 1)
         votes = (
-            np.exp(pointer.SHARPNESS * stored[places] @ keys[now])
-            / (now - places) ** pointer.RECENCY
+            np.exp(cache.SHARPNESS * stored[places] @ keys[now]) / (now - places) ** cache.RECENCY
         )
         inputs = [*keys[now], np.log(votes.sum()), 1]
-        share = pointer.MAX_SHARE / (1 + np.exp(-saved.weights["pointer.gate"] @ inputs))
+        share = cache.MAX_SHARE / (1 + np.exp(-saved.weights["pointer.gate"] @ inputs))
         vote = votes[tokens[places + 1] == tokens[now + 1]].sum() / votes.sum()
         assert mixed[now] == pytest.approx(
             np.log((1 - share) * alone[now] + share * vote), abs=1e-3
@@ -65,10 +65,10 @@ def test_a_new_name_is_likelier_the_second_time(trained):
 
 
 @pytest.mark.parametrize("kind", ["lstm", "gru", "rnn"])
-def test_echoes_are_the_words_after_two_repeated_words(trained, kind):
+def test_blocked_votes_are_for_the_words_after_two_repeated_words(trained, kind):
     tokenizer = trained(kind).saved.tokenizer
     tokens = tokenizer.encode("so the lamp is lit and a lamp was out but the lamp")
-    _, marks, phrases = Echoes(tokenizer, 2).follow([NO_PHRASE], tokens[None])[0][0].T
+    _, marks, phrases = RepeatBlocker(tokenizer, 2).follow([NO_PHRASE], tokens[None])[0][0].T
     (place,) = np.flatnonzero(marks == phrases[-1])
     assert tokenizer.decode(tokens[place:]).lstrip().startswith("is lit")
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from textgen.models.predictors import predictor_for
-from textgen.models.torch_network import Network, TorchNetwork
+from textgen.models.torch_network import GpuNetwork
 from textgen.report.trace import read_text
 
 CELLS = ["lstm", "gru", "rnn"]
@@ -19,10 +18,10 @@ def test_numpy_and_torch_agree(untrained, arch, layers, mode):
     random = np.random.default_rng(1)
     tokens = random.integers(256, size=(3, 13), dtype=np.int32)
     inputs = [random.integers(256, size=n, dtype=np.int32) for n in (2, 7, 4) if mode == "pairs"]
-    fused = TorchNetwork(Network(model.config, model.weights, torch.device("cpu")))
+    fused = GpuNetwork(model.config, model.weights, model.cache(), torch.device("cpu"))
     results = []
-    for network in (None, fused):
-        streams = predictor_for(model, network=network).start(3, inputs)
+    for network in (model.predictor(), fused):
+        streams = network.start(3, inputs)
         scored = streams.score(tokens[:, :-1], tokens[:, 1:])
         results.append([scored, streams.select([2, 0]).predict(tokens[[2, 0], -1])])
     for ours, theirs in zip(*results, strict=True):
@@ -64,7 +63,7 @@ def test_reported_gates_are_those_of_torchs_cells(untrained, arch):
 @pytest.mark.parametrize("attention", [True, False])
 def test_predictions_sum_to_one_and_equal_the_scores(language_model, play, attention, count):
     tokens = language_model.saved.tokenizer.encode(play[:300] * 4)[: 90 * count].reshape(count, -1)
-    predictor = predictor_for(language_model.saved, attention=attention)
+    predictor = language_model.saved.predictor(use_cache=attention)
     scored, streams = (
         predictor.start(count).score(tokens[:, :-1], tokens[:, 1:]),
         predictor.start(count),

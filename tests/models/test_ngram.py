@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import textgen
-from textgen.models.predictors import predictor_for
 
 
 def kneser_ney(tokens, order, vocab):
@@ -41,7 +40,7 @@ def test_probabilities_are_modified_kneser_ney(tmp_path, play, order):
     tokenizer = model.tokenizer
     reference = kneser_ney(tokenizer.encode("\n" + text).tolist(), order, len(tokenizer))
     tokens = tokenizer.encode(unseen + text[:200])
-    ours = predictor_for(model).start(1).score(tokens[None, :-1], tokens[None, 1:])[0]
+    ours = model.predictor().start(1).score(tokens[None, :-1], tokens[None, 1:])[0]
     ids = tokens.tolist()
     expected = [
         reference(tuple(ids[max(0, i - order + 1) : i]), ids[i]) for i in range(1, len(ids))

@@ -113,7 +113,7 @@ def test_the_longest_text_on_a_wide_network_stays_under_5_mb(untrained):
         arch="lstm", mode="text", vocab=256, hidden=160, embedding=8, output=8, layers=2
     )
     weights = random_weights(config, np.ones(256, int), 0)
-    weights |= {name: np.ones(shape, "f") for name, shape in config.pointer_shapes().items()}
+    weights |= {name: np.ones(shape, "f") for name, shape in config.cache_shapes().items()}
     saved = SavedModel(
         config=config, tokenizer=base.tokenizer, weights=weights, history=base.history
     )

@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import textgen
-from textgen.models.torch_network import Network
+from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
 from textgen.training.batches import Batches
 from textgen.training.dataset import encode_dataset
@@ -38,10 +38,10 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(untrained, arch, mode
     # Tensors on the meta device have no values, so a step that waited for one would fail.
     model, device = untrained(arch, mode, 2).saved, torch.device("meta")
     with pytest.warns(UserWarning, match="meta"):
-        network = Network(model.config, model.weights, device)
+        network = TorchNetwork(model.config, model.weights, device)
     network.dropout = 0.1
     dataset = encode_dataset(["a\tbc\nde\tf\ng\thijk\n"], model.tokenizer, mode, Observer())
-    batches, state = Batches(dataset, mode, device), []
+    batches, state = Batches(dataset, mode, device), None
     with OneDevice():
         for window in batches.epoch(3, 3, np.random.default_rng(0)):
             loss, _, state = Objective(network, None)(batches.load(window), state)

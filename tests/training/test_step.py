@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from textgen.models.config import Config
-from textgen.models.torch_network import Network
+from textgen.models.torch_network import TorchNetwork
 from textgen.training.batches import Batch
 from textgen.training.initial import random_weights
 from textgen.training.optimizer import Optimizer
@@ -12,21 +12,23 @@ from textgen.training.sampled_softmax import Objective
 
 def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
     model = trained("lstm").saved
-    network = Network(model.config, model.weights, torch.device("cpu"))
+    network = TorchNetwork(model.config, model.weights, torch.device("cpu"))
     tokens = torch.tensor(model.tokenizer.encode(play)).long()
     frequencies = (np.bincount(tokens, minlength=model.config.vocab) + 0.1).astype("f")
     rows = tokens[: 17 * 16].view(16, 17).T
     batch = Batch(rows[:-1], rows[1:].flatten(), None, True, None)
     network.random = torch.Generator().manual_seed(0)
     sampled = Objective(network, frequencies / frequencies.sum())
-    estimate = np.mean([sampled(batch, [])[1].item() for _ in range(10)])
-    assert estimate == pytest.approx(Objective(network, None)(batch, [])[0].item(), rel=0.04)
+    estimate = np.mean([sampled(batch, None)[1].item() for _ in range(10)])
+    assert estimate == pytest.approx(Objective(network, None)(batch, None)[0].item(), rel=0.04)
 
 
 @pytest.mark.parametrize("scales_loss", [False, True])
 def test_a_step_is_torchs_adamw_on_clipped_gradients(untrained, scales_loss):
     model = untrained().saved
-    ours, theirs = (Network(model.config, model.weights, torch.device("cpu")) for _ in range(2))
+    ours, theirs = (
+        TorchNetwork(model.config, model.weights, torch.device("cpu")) for _ in range(2)
+    )
     optimizer, weight = Optimizer(ours, scales_loss=scales_loss), theirs.layers[0].weight_hh_l0
     reference = torch.optim.AdamW([weight], lr=0.01, betas=(0.8, 0.999), weight_decay=0.5)
     for size in (100, 0.001, 1):
@@ -42,7 +44,7 @@ def test_a_step_is_torchs_adamw_on_clipped_gradients(untrained, scales_loss):
 
 def test_an_overflow_in_half_precision_skips_the_step(untrained):
     model = untrained().saved
-    network = Network(model.config, model.weights, torch.device("cpu"))
+    network = TorchNetwork(model.config, model.weights, torch.device("cpu"))
     optimizer = Optimizer(network, scales_loss=True)
     optimizer.step(float("inf") * sum(p.sum() for p in network.parameters()), 0.01, 0.005)
     np.testing.assert_equal(network.export(), {k: model.weights[k] for k in network.export()})
@@ -53,10 +55,10 @@ def test_an_overflow_in_half_precision_skips_the_step(untrained):
 def test_only_a_model_of_subwords_has_its_units_dropped(vocab):
     config = Config(arch="lstm", mode="text", vocab=vocab, hidden=32, embedding=8, output=32)
     weights = random_weights(config, np.ones(vocab, np.int64), seed=0)
-    network = Network(config, weights, torch.device("cpu"))
+    network = TorchNetwork(config, weights, torch.device("cpu"))
     tokens = torch.arange(40).view(10, 4)
-    whole, _ = network(tokens, network.start(4))
+    whole, _ = network(tokens, network.initial_state(4))
     network.dropout, network.random = 0.5, torch.Generator().manual_seed(0)
-    thinned, _ = network(tokens, network.start(4))
+    thinned, _ = network(tokens, network.initial_state(4))
     assert not torch.equal(whole, thinned)
     assert bool((thinned == 0).any()) == (vocab == 600)

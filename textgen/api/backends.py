@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from textgen.choices import DeviceName, check_choice
 from textgen.errors import UsageError
-from textgen.models.neural import Network
+from textgen.models.predictor import Predictor
 from textgen.models.saved import SavedModel
 from textgen.training.torch_import import import_torch
 
@@ -24,7 +24,9 @@ def look_ahead(model: SavedModel, texts: Iterator[str]) -> tuple[bool, Iterator[
     return room < 0, itertools.chain(seen, texts)
 
 
-def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Network | None:
+def choose_network(
+    model: SavedModel, device: DeviceName, is_long: bool, use_cache: bool
+) -> Predictor | None:
     """The torch network on a GPU, or None where NumPy finishes first."""
     check_choice("device", device, DeviceName)
     needs_torch = device in ("cuda", "mps")
@@ -41,4 +43,6 @@ def choose_network(model: SavedModel, device: DeviceName, is_long: bool) -> Netw
     where = devices.choose_device(device).place
     if where.type == "cpu":
         return None
-    return network.TorchNetwork(network.Network(model.config, model.weights, where))
+    return network.GpuNetwork(
+        model.config, model.weights, model.cache() if use_cache else None, where
+    )

@@ -26,7 +26,6 @@ from textgen.generation.suggest import Suggestion, suggest
 from textgen.generation.utf8 import Spelling
 from textgen.generation.writer import Writer
 from textgen.models.predictor import Predictor
-from textgen.models.predictors import predictor_for
 from textgen.models.saved import SavedModel
 from textgen.observer import Observer
 from textgen.parallel import WORKERS
@@ -194,10 +193,10 @@ class Model:
         return Spelling(self.saved.tokenizer)
 
     def _predictor(self, attention: bool, device: DeviceName, is_long: bool = False) -> Predictor:
-        if network := choose_network(self.saved, device, is_long):
-            return predictor_for(self.saved, attention=attention, network=network)
+        if network := choose_network(self.saved, device, is_long, attention):
+            return network
         if attention not in self._numpy_predictors:
-            self._numpy_predictors[attention] = predictor_for(self.saved, attention=attention)
+            self._numpy_predictors[attention] = self.saved.predictor(use_cache=attention)
         return self._numpy_predictors[attention]
 
 

@@ -106,7 +106,7 @@ def _write_for_lines(
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import ReadOptions, read_documents
     from textgen.generation.generate import Chunk, whole_samples
-    from textgen.generation.token_healing import check_input
+    from textgen.models.seq2seq import check_input
 
     documents = read_documents([file], ReadOptions(raw=True), observer)
     lines = [line for document in documents for line in split_lines(document.blocks)]

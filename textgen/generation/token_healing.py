@@ -10,11 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgen.errors import TextgenError, UsageError
 from textgen.generation.utf8 import Spelling, is_writable
-from textgen.models.config import MAX_PAIR_CHARACTERS
 from textgen.models.predictor import Floats, Predictor, Streams, pad, score_in_windows
-from textgen.tokenizer.codec import Tokenizer, Tokens
+from textgen.tokenizer.codec import Tokenizer
 
 _LAST_WORD = re.compile(r" *[^ \n]*\Z")
 _LONGEST_TAIL = 32
@@ -40,21 +38,6 @@ def split_last_word(text: str) -> tuple[str, str]:
     match = _LAST_WORD.search(text, max(0, len(text) - _LONGEST_TAIL))
     cut = match.start() if match else len(text)
     return text[:cut], text[cut:]
-
-
-def encode_input(tokenizer: Tokenizer, text: str) -> Tokens:
-    """What a pairs model's encoder reads."""
-    if not text.strip():
-        raise UsageError("This model converts an input to an output, and the input is empty.")
-    check_input(text, f"The input '{text[:20]}...'")
-    return tokenizer.encode(text.strip() + "\n")
-
-
-def check_input(text: str, name: str) -> None:
-    if len(text) > MAX_PAIR_CHARACTERS:
-        raise TextgenError(
-            f"{name} has {len(text):,} characters; pairs may have at most {MAX_PAIR_CHARACTERS}."
-        )
 
 
 def read_line_start(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Streams, int]:

@@ -8,7 +8,6 @@ import numpy as np
 from textgen.generation.token_healing import (
     Opening,
     Start,
-    encode_input,
     open_prompt,
     read_line_start,
     split_last_word,
@@ -16,6 +15,7 @@ from textgen.generation.token_healing import (
 from textgen.generation.utf8 import Spelling
 from textgen.models.config import Mode
 from textgen.models.predictor import Floats, Predictor
+from textgen.models.seq2seq import input_tokens
 from textgen.tokenizer.codec import Tokenizer
 
 
@@ -36,7 +36,7 @@ class Writer:
 
     def start_converting(self, inputs: Sequence[str]) -> Start:
         """A pairs model's start, with a stream for each input."""
-        encoded = [encode_input(self.tokenizer, text) for text in inputs]
+        encoded = [input_tokens(self.tokenizer, text) for text in inputs]
         streams = self.predictor.start(len(inputs), encoded)
         return Start(streams, [Opening((self.tokenizer.newline,))], np.zeros(1, np.float32))
 

@@ -1,19 +1,22 @@
-"""The recurrent cells' equations, in torch's order of gates. `training.network` trains them."""
+"""The recurrent cells: their equations, and the table that every network is built from.
+
+A cell takes W x + b from its input, U h + b from its last hidden state, and that state. It returns
+the next state, and its gates for the report to show. The gates are in torch's order.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from textgen.models.predictor import Floats
 from textgen.models.row_math import sigmoid
 
-State = tuple[Floats, ...]  # the hidden state, then an LSTM's cell state; each (n, hidden)
-Gates = dict[str, Floats]  # what went on inside, for the report
-# Takes W x + b from the input, U h + b from the last hidden state, and that state.
-Cell = Callable[[Floats, Floats, State], tuple[State, Gates]]
+CellState = tuple[Floats, ...]  # the hidden state, then an LSTM's cell state; each (batch, hidden)
+Gates = dict[str, Floats]
 
 
-def lstm(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, Gates]:
+def lstm(from_input: Floats, from_hidden: Floats, state: CellState) -> tuple[CellState, Gates]:
     size = state[0].shape[1]
     total = from_input + from_hidden
     gates = sigmoid(total)
@@ -23,7 +26,7 @@ def lstm(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, 
     return (hidden, cell), {"cell": cell, "forget": forget, "input": write, "output": output}
 
 
-def gru(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, Gates]:
+def gru(from_input: Floats, from_hidden: Floats, state: CellState) -> tuple[CellState, Gates]:
     size = state[0].shape[1]
     gates = sigmoid(from_input[:, : 2 * size] + from_hidden[:, : 2 * size])
     reset, update = gates[:, :size], gates[:, size:]
@@ -32,9 +35,20 @@ def gru(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, G
     return (hidden,), {"hidden": hidden, "update": update, "reset": reset}
 
 
-def rnn(from_input: Floats, from_hidden: Floats, state: State) -> tuple[State, Gates]:
+def rnn(from_input: Floats, from_hidden: Floats, state: CellState) -> tuple[CellState, Gates]:
     hidden = np.tanh(from_input + from_hidden)
     return (hidden,), {"hidden": hidden}
 
 
-CELLS: dict[str, Cell] = {"lstm": lstm, "gru": gru, "rnn": rnn}
+class Cell(NamedTuple):
+    step: Callable[[Floats, Floats, CellState], tuple[CellState, Gates]]
+    gates: int  # W and U have this many rows for each hidden unit
+    states: int
+    torch_layer: str  # the class in torch.nn that trains it
+
+
+CELLS = {
+    "lstm": Cell(lstm, gates=4, states=2, torch_layer="LSTM"),
+    "gru": Cell(gru, gates=3, states=1, torch_layer="GRU"),
+    "rnn": Cell(rnn, gates=1, states=1, torch_layer="RNN"),
+}

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
+
+from numpy.typing import NDArray
 
 from textgen.choices import Arch
 from textgen.errors import UsageError
+from textgen.models.cells import CELLS
 
 Mode = Literal["text", "lines", "pairs"]
+Weights = dict[str, NDArray[Any]]
 Shapes = dict[str, tuple[int, ...]]
 
-GATES = {"lstm": 4, "gru": 3, "rnn": 1}
 LIMITS = {
     "vocab": 500_000,
     "hidden": 8192,
@@ -66,7 +69,7 @@ class Config:
         return sum(map(math.prod, self.network_shapes().values()))
 
     @property
-    def has_pointer(self) -> bool:
+    def has_cache(self) -> bool:
         """Whether the model attends over what it has read. A pairs model attends to its input."""
         return self.arch != "ngram" and self.mode != "pairs"
 
@@ -90,7 +93,7 @@ class Config:
                 shapes[f"queries.{layer}.weight"] = (hidden, hidden)
         return shapes
 
-    def pointer_shapes(self) -> Shapes:
+    def cache_shapes(self) -> Shapes:
         """The attention's weights, which are fitted after the network's."""
         key = min(KEY_SIZE, self.hidden)
         return {
@@ -101,7 +104,7 @@ class Config:
         }
 
     def _cell_shapes(self, name: str, inputs: int) -> Shapes:
-        rows = GATES[self.arch] * self.hidden
+        rows = CELLS[self.arch].gates * self.hidden
         return {
             f"{name}.weight_ih_l0": (rows, inputs),
             f"{name}.weight_hh_l0": (rows, self.hidden),

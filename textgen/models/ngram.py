@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from textgen.models.config import Config, Weights
 from textgen.models.predictor import Floats, Rows
-from textgen.models.saved import SavedModel
+from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
 
 UNSEEN = -1
@@ -27,12 +28,14 @@ class Level(NamedTuple):
     backoff: Floats
 
 
-class NgramPredictor:
-    def __init__(self, model: SavedModel) -> None:
-        self.vocab = model.config.vocab
+class NgramModel:
+    workers = WORKERS
+
+    def __init__(self, config: Config, weights: Weights) -> None:
+        self.vocab = config.vocab
         self.levels = [
-            Level(*(model.weights[f"ngrams.{k}.{part}"] for part in Level._fields))
-            for k in range(model.config.order)
+            Level(*(weights[f"ngrams.{k}.{part}"] for part in Level._fields))
+            for k in range(config.order)
         ]
 
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NgramStreams":
@@ -47,7 +50,7 @@ class NgramPredictor:
 
 @dataclass
 class NgramStreams:
-    model: NgramPredictor
+    model: NgramModel
     contexts: Indices  # (order - 1, n): the index of each stream's last 1, 2, ... tokens
 
     def predict(self, tokens: Tokens) -> Floats:

@@ -1,180 +1,161 @@
-"""The network in NumPy, which starts at once and takes a step several times faster than torch."""
+"""The network in NumPy, which samples and scores. It computes what `TorchNetwork` has learned.
+
+NumPy starts at once, and takes a single step several times faster than torch. Arrays are
+(time, batch, features).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
-from textgen.models.cells import CELLS, Gates, State
-from textgen.models.config import NORM_EPSILON, Config
+from textgen.models import seq2seq
+from textgen.models.cache import SMALLEST, CacheEntries, NeuralCache
+from textgen.models.cells import CELLS, CellState, Gates
+from textgen.models.config import NORM_EPSILON, Config, Weights
 from textgen.models.predictor import Floats, Rows, pad
-from textgen.models.row_math import aligned, dot_rows, exponentiate, linear
-from textgen.models.saved import Weights
+from textgen.models.row_math import dot_rows, exponentiate, linear, softmax
+from textgen.models.state import State
+from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
-
-_BLOCK_TOKENS = 8
 
 
 @dataclass
 class Trace:
-    """What a network did at each step, kept for whoever asks."""
+    """What a network did at each step, kept for the report."""
 
     gates: dict[int, list[Gates]] = field(default_factory=dict)  # by layer, then step
-    attention: list[Floats] = field(default_factory=list)  # (n, time, places) for each call
+    attention: list[Floats] = field(default_factory=list)  # (batch, places) for each step
+
+
+class Layer:
+    """A cell and its weights: W for the input and U for the hidden state, each with a bias."""
+
+    def __init__(self, config: Config, weights: Weights, name: str) -> None:
+        self.cell, self.size = CELLS[config.arch], config.hidden
+        self.w, self.u = (_transposed(weights[f"{name}.weight_{n}_l0"]) for n in ("ih", "hh"))
+        self.w_bias, self.u_bias = (weights[f"{name}.bias_{n}_l0"][None] for n in ("ih", "hh"))
+
+    def run(
+        self, x: Floats, state: CellState, gates_seen: list[Gates] | None = None
+    ) -> tuple[Floats, CellState]:
+        """The hidden state after each step, and the whole state after the last."""
+        outputs = np.empty((*x.shape[:2], self.size), np.float32)
+        from_inputs = linear(x, self.w) + self.w_bias
+        for time in range(len(x)):
+            from_hidden = linear(state[0], self.u) + self.u_bias
+            state, gates = self.cell.step(from_inputs[time], from_hidden, state)
+            outputs[time] = state[0]
+            if gates_seen is not None:
+                gates_seen.append(gates)
+        return outputs, state
+
+    def from_zeros(self, x: Floats) -> Floats:
+        return self.run(x, (np.zeros((x.shape[1], self.size), np.float32),) * self.cell.states)[0]
+
+
+class NumpyNetwork:
+    workers = WORKERS
+
+    def __init__(
+        self,
+        config: Config,
+        weights: Weights,
+        cache: NeuralCache | None = None,
+        trace: Trace | None = None,
+    ) -> None:
+        self.config, self.weights, self.cache, self.trace = config, weights, cache, trace
+        self.layers = self._stack("layers")
+        self.projection = weights.get("projection.weight")
+        self.head, self.head_bias = _transposed(weights["head.weight"]), weights["head.bias"][None]
+
+    def forward(self, tokens: Tokens, state: State) -> tuple[Floats, State]:
+        """The features after each of the tokens (time, batch), and the state after the last."""
+        x, next_layers = self.weights["embedding.weight"].take(tokens, 0), []
+        for depth, layer in enumerate(self.layers):
+            gates_seen = self.trace and self.trace.gates.setdefault(depth, [])
+            output, last = layer.run(x, state.layers[depth], gates_seen)
+            x = rms_norm(output + x if depth else output)
+            if state.encoded:
+                queries = linear(x, self.weights[f"queries.{depth}.weight"].T)
+                context, attention = seq2seq.attend(np, queries, state.encoded)
+                x = rms_norm(x + context)
+            next_layers.append(last)
+        if self.trace and state.encoded:
+            self.trace.attention.append(attention[:, -1])
+        return x, State(next_layers, state.encoded)
+
+    def logits(self, features: Floats) -> Floats:
+        """(n, hidden) -> (n, vocab)"""
+        if self.projection is not None:
+            features = linear(features, self.projection.T)
+        logits = linear(features, self.head)
+        logits += self.head_bias
+        return logits
+
+    def probabilities(self, features: Floats, targets: Tokens) -> Floats:
+        """The softmax of each row's logits, at its target. (n, hidden), (n,) -> (n,)"""
+        weights = self.logits(features)
+        sums = exponentiate(weights)
+        return weights[np.arange(len(targets)), targets] / np.ravel(sums)
+
+    def initial_state(self, batch: int, inputs: tuple[Tokens, Tokens] | None) -> State:
+        """`inputs` are the tokens (places, batch) and lengths that an encoder reads."""
+        first, encoded = np.zeros((batch, self.config.hidden), np.float32), None
+        if inputs:
+            forwards, backwards = self._stack("encoder.forwards"), self._stack("encoder.backwards")
+            layers = [
+                (f.from_zeros, b.from_zeros) for f, b in zip(forwards, backwards, strict=True)
+            ]
+            x = self.weights["embedding.weight"][inputs[0]]
+            encoded = seq2seq.encode(np, x, inputs[1], layers, rms_norm)
+            first = seq2seq.first_state(np, encoded)
+        return State([(first,) * layer.cell.states for layer in self.layers], encoded)
+
+    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NetworkStreams":
+        padded = (pad(inputs).T, np.array([*map(len, inputs)], np.int32)) if inputs else None
+        entries = self.cache and CacheEntries.empty(self.cache, count)
+        return NetworkStreams(self, self.initial_state(count, padded), entries)
+
+    def _stack(self, name: str) -> list[Layer]:
+        return [Layer(self.config, self.weights, f"{name}.{i}") for i in range(self.config.layers)]
 
 
 @dataclass
-class NumpyState:
-    layers: list[State]
-    memory: State = ()  # a pairs model's encoded input (n, places, hidden) and its padding
+class NetworkStreams:
+    """Texts that a network is reading. `Streams` says what each method does."""
+
+    network: NumpyNetwork
+    state: State
+    entries: CacheEntries | None
+
+    def predict(self, tokens: Tokens) -> Floats:
+        features, self.state = self.network.forward(tokens[None], self.state)
+        probabilities = softmax(self.network.logits(features[0]))
+        if self.entries:
+            share, votes = self.entries.mix_into_all(probabilities, features[0], tokens)
+            if self.network.trace:
+                self.network.trace.attention.append(share * votes)
+        probabilities += SMALLEST
+        return np.log(probabilities, out=probabilities)
+
+    def score(self, tokens: Tokens, targets: Tokens) -> Floats:
+        features, self.state = self.network.forward(tokens.T, self.state)
+        features = features.swapaxes(0, 1).reshape(targets.size, -1)
+        probabilities = self.network.probabilities(features, targets.ravel())
+        if self.entries:
+            self.entries.mix_into_targets(probabilities, features, tokens, targets)
+        return np.log(probabilities + SMALLEST).reshape(targets.shape)
+
+    def select(self, rows: Rows) -> "NetworkStreams":
+        state = self.state.map(lambda array: array[rows])
+        return NetworkStreams(self.network, state, self.entries and self.entries.select(rows))
 
 
 def rms_norm(x: Floats) -> Floats:
     return x * (dot_rows(x, x) / x.shape[-1] + NORM_EPSILON) ** -0.5
 
 
-class _Layer:
-    def __init__(self, config: Config, weights: Weights, name: str) -> None:
-        self._cell = CELLS[config.arch]
-        self._zeros = (2 if config.arch == "lstm" else 1, config.hidden)
-        self._input, self._input_bias, self._hidden, self._hidden_bias = (
-            weights[f"{name}.{part}_l0"].T
-            for part in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
-        )
-        # Adding arrays of equal shape is quicker than broadcasting.
-        self._hidden, self._hidden_bias = aligned(self._hidden), self._hidden_bias[None]
-        self.width = len(self._input_bias)
-
-    def start(self, count: int) -> State:
-        parts, size = self._zeros
-        return (np.zeros((count, size), np.float32),) * parts
-
-    def weigh(self, x: Floats) -> Floats:
-        return linear(x, self._input) + self._input_bias
-
-    def run(
-        self, weighed: Floats, state: State, gates_seen: list[Gates] | None = None
-    ) -> tuple[Floats, State]:
-        """(n, time, gates * hidden) -> (n, time, hidden)"""
-        outputs = []
-        for time in range(weighed.shape[1]):
-            from_hidden = linear(state[0], self._hidden)
-            from_hidden += self._hidden_bias
-            state, gates = self._cell(weighed[:, time], from_hidden, state)
-            outputs.append(state[0][:, None])
-            if gates_seen is not None:
-                gates_seen.append(gates)
-        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs, 1), state
-
-
-class _TokenProducts:
-    """The first layer's product with each token's embedding, kept since tokens come again."""
-
-    def __init__(self, embedding: Floats, layer: _Layer) -> None:
-        self._embedding, self._layer = embedding, layer
-        # The system gives memory only to the rows that are filled.
-        self._table = np.empty((len(embedding), layer.width), np.float32)
-        self._is_filled = np.zeros(len(embedding), bool)
-        self._of_one = cache(self._view)
-
-    def of(self, tokens: Tokens) -> Floats:
-        """(n, time) -> (n, time, gates * hidden)"""
-        return self._of_one(tokens.item()) if tokens.size == 1 else self._look_up(tokens)
-
-    def _view(self, token: int) -> Floats:
-        self._look_up(np.array([token], np.int32))
-        return self._table[token, None, None]
-
-    def _look_up(self, tokens: Tokens) -> Floats:
-        # Fixed blocks give the same last digit whichever token, or thread, asks first.
-        for block in set((tokens[~self._is_filled[tokens]] // _BLOCK_TOKENS).tolist()):
-            rows = slice(block * _BLOCK_TOKENS, (block + 1) * _BLOCK_TOKENS)
-            self._table[rows] = self._layer.weigh(self._embedding[rows])
-            self._is_filled[rows] = True
-        return self._table[tokens]
-
-
-class NumpyNetwork:
-    """The same function as `textgen.models.torch_network.Network`; a test holds the two together."""
-
-    def __init__(self, config: Config, weights: Weights, trace: Trace | None = None) -> None:
-        self._config, self._weights, self._trace = config, weights, trace
-        self._embedding = weights["embedding.weight"]
-        self._layers = self._stack("layers")
-        self._projection = (
-            weights["projection.weight"].T if "projection.weight" in weights else None
-        )
-        self._head, self._head_bias = aligned(weights["head.weight"].T), weights["head.bias"][None]
-        self._products = _TokenProducts(self._embedding, self._layers[0])
-
-    def start(self, count: int, inputs: Sequence[Tokens]) -> NumpyState:
-        layers = [layer.start(count) for layer in self._layers]
-        if self._config.mode != "pairs":
-            return NumpyState(layers)
-        memory, padding = self._encode(inputs)
-        # The first place has been reached by the backward pass, so it knows the whole input.
-        first = np.tanh(memory[:, 0])
-        return NumpyState([(first,) * len(state) for state in layers], (memory, padding))
-
-    def select(self, state: NumpyState, rows: Rows) -> NumpyState:
-        layers = [tuple(part[rows] for part in layer) for layer in state.layers]
-        return NumpyState(layers, tuple(part[rows] for part in state.memory))
-
-    def run(self, tokens: Tokens, state: NumpyState) -> Floats:
-        """Move `state` on; the features after each token. (n, time) -> (n, time, hidden)"""
-        x = self._run_layer(0, self._products.of(tokens), state)
-        for index in range(1, len(self._layers)):
-            x = self._run_layer(index, self._layers[index].weigh(x), state, x)
-        return x
-
-    def logits(self, features: Floats) -> Floats:
-        """(n, hidden) -> (n, vocab)"""
-        if self._projection is not None:
-            features = linear(features, self._projection)
-        logits = linear(features, self._head)
-        logits += self._head_bias
-        return logits
-
-    def probabilities(self, features: Floats, targets: Tokens) -> Floats:
-        """(n, hidden), (n,) -> (n,)"""
-        weights = self.logits(features)
-        sums = exponentiate(weights)
-        return weights[np.arange(len(targets)), targets] / np.ravel(sums)
-
-    def _stack(self, name: str) -> list[_Layer]:
-        count = self._config.layers
-        return [_Layer(self._config, self._weights, f"{name}.{i}") for i in range(count)]
-
-    def _run_layer(
-        self, index: int, weighed: Floats, state: NumpyState, below: Floats | None = None
-    ) -> Floats:
-        seen = self._trace.gates.setdefault(index, []) if self._trace else None
-        output, state.layers[index] = self._layers[index].run(weighed, state.layers[index], seen)
-        x = _add_and_norm(output, below)
-        if not state.memory:
-            return x
-        memory, padding = state.memory
-        query = linear(x, self._weights[f"queries.{index}.weight"].T)
-        attention = query @ memory.mT / x.shape[-1] ** 0.5 + padding
-        attention /= exponentiate(attention)
-        if self._trace and index == len(self._layers) - 1:
-            self._trace.attention.append(attention)
-        return rms_norm(x + attention @ memory)
-
-    def _encode(self, inputs: Sequence[Tokens]) -> tuple[Floats, Floats]:
-        tokens = pad(inputs)
-        lengths, places = np.array([[len(row)] for row in inputs]), np.arange(tokens.shape[1])
-        # Each row is reversed within its own length, so padding is read last in both directions.
-        mirror = np.arange(len(tokens))[:, None], (lengths - 1 - places) % len(places)
-        x = self._embedding[tokens]
-        stacks = zip(self._stack("encoder.forwards"), self._stack("encoder.backwards"), strict=True)
-        for index, (forwards, backwards) in enumerate(stacks):
-            ahead, _ = forwards.run(forwards.weigh(x), forwards.start(len(x)))
-            behind, _ = backwards.run(backwards.weigh(x[mirror]), backwards.start(len(x)))
-            x = _add_and_norm(ahead + behind[mirror], x if index else None)
-        return x, np.where(places < lengths, 0, -np.inf).astype(np.float32)[:, None]
-
-
-def _add_and_norm(output: Floats, below: Floats | None) -> Floats:
-    return rms_norm(output if below is None else output + below)
+def _transposed(matrix: Floats) -> Floats:
+    """A copy, since a few rows are multiplied with it much faster than with a view."""
+    return np.ascontiguousarray(matrix.T)

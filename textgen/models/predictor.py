@@ -26,8 +26,12 @@ class Streams(Protocol):
 
 
 class Predictor(Protocol):
+    """`NumpyNetwork` and `NgramModel` are the two kinds."""
+
+    workers: int  # how many threads can use it at once to advantage
+
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> Streams:
-        """`count` streams that have read nothing. A pairs model takes one input for each."""
+        """`count` streams that have read nothing. An encoder-decoder takes one input for each."""
 
 
 def pad(sequences: Sequence[Tokens], fill: int = 0) -> Tokens:

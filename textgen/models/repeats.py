@@ -1,8 +1,8 @@
-"""Keeping the attention from copying whole phrases.
+"""Keeping the neural cache from copying whole phrases.
 
 A copied word makes the present look still more like the place it was copied from, so left alone
-the attention ends in a loop. Its vote for a word is therefore dropped where the word or two
-before it are the same as the last. It can still bring back a name, but not a sentence.
+the cache ends in a loop. Its vote for a word is therefore blocked where the word or two before it
+are the same as the last. It can still bring back a name, but not a sentence.
 
 That leaves loops within a word, of punctuation or of blank lines, where each turn adds a vote for
 the next. So a place that only repeats what stood just before it gets no vote at all.
@@ -29,9 +29,9 @@ _CHARACTERS_A_TOKEN = 3
 _BLANK, _INSIDE, _SPACED, _UNSPACED = range(4)
 
 
-class Echoes:
+class RepeatBlocker:
     def __init__(self, tokenizer: Tokenizer, words: int) -> None:
-        self._pieces, self._words = tokenizer.pieces, words
+        self._pieces, self.words = tokenizer.pieces, words
         self._kind = cache(self._kind_of)
         scale = _CHARACTERS_A_TOKEN if tokenizer.unit == "char" else 1
         self._repeat = scale * _REPEAT_TOKENS, scale * _REPEAT_REACH
@@ -41,7 +41,7 @@ class Echoes:
         and the row and time of each token that ends a repeat.
 
         The hash is of the words up to the token. The mark is the hash before it, if it begins a
-        word. A vote is an echo if its token's mark is the hash of the present.
+        word. A vote is blocked if its token's mark is the hash of the present.
         """
         labels, repeats, (length, reach) = [], [], self._repeat
         for row, row_tokens in enumerate(tokens.tolist()):
@@ -59,7 +59,7 @@ class Echoes:
                     last = 2 * token + (kind != _UNSPACED)
                 is_after_space = kind == _BLANK
                 # An even `last` is a token of a script without spaces, whose words span several.
-                present = hash((fourth, third, before, last)[-self._words - 2 * (~last & 1) :])
+                present = hash((fourth, third, before, last)[-self.words - 2 * (~last & 1) :])
                 labels += [token, mark, present]
             phrases[row] = fourth, third, before, last, present, is_after_space, recent
         return np.array(labels, np.int64).reshape(*tokens.shape, 3), repeats
@@ -71,7 +71,7 @@ class Echoes:
         return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
 
 
-def echo_words(text: str) -> int:
+def words_to_match(text: str) -> int:
     """How many words must match: one, unless the real text itself often repeats its phrases."""
     words, repeated = text.split(), 0
     for start in range(0, len(words), _PAGE_WORDS):

@@ -1,4 +1,4 @@
-"""Arithmetic along an array's last axis.
+"""Arithmetic along an array's last axis. Each function does what its name says, only faster.
 
 For one stream, a call to NumPy costs more than the work that it does, and arithmetic on scalars is
 ten times cheaper than on arrays of one element. So where there is one row, these give a scalar.
@@ -18,14 +18,6 @@ np.empty(32_000_000, np.uint8)
 
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
 _SAFE_EXPONENT = 40  # logits up to this cannot overflow float32, so one row need not be shifted
-
-
-def aligned(x: Floats) -> Floats:
-    """A copy that starts at a cache line, which a vector is multiplied with a tenth faster."""
-    block = np.empty(x.nbytes + 64, np.uint8)
-    copy = np.ndarray(x.shape, x.dtype, block, -block.ctypes.data % 64)
-    copy[...] = x
-    return copy
 
 
 @cache
@@ -67,6 +59,12 @@ def exponentiate(x: Floats) -> Floats:
     if largest.ndim or not 0 < largest < _SAFE_EXPONENT:
         x -= largest
     return sum_rows(np.exp(x, out=x))
+
+
+def softmax(logits: Floats) -> Floats:
+    """In place."""
+    logits *= 1 / exponentiate(logits)
+    return logits
 
 
 def sigmoid(x: Floats) -> Floats:

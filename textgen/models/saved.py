@@ -1,15 +1,16 @@
 """A whole model in memory: everything that its file holds."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from textgen.models.config import TIED_SCALE, Config
+from textgen.models.cache import NeuralCache
+from textgen.models.config import TIED_SCALE, Config, Weights
+from textgen.models.ngram import NgramModel
+from textgen.models.numpy_network import NumpyNetwork, Trace
+from textgen.models.predictor import Predictor
 from textgen.tokenizer.codec import Tokenizer
-
-Weights = dict[str, NDArray[Any]]
 
 
 class Evaluation(NamedTuple):
@@ -52,6 +53,16 @@ class SavedModel:
     tokenizer: Tokenizer
     weights: Weights
     history: History
+
+    def predictor(self, *, use_cache: bool = True, trace: Trace | None = None) -> Predictor:
+        """The model, ready to predict on the CPU. `trace` is filled with what a network does."""
+        if self.config.arch == "ngram":
+            return NgramModel(self.config, self.weights)
+        return NumpyNetwork(self.config, self.weights, self.cache() if use_cache else None, trace)
+
+    def cache(self) -> NeuralCache | None:
+        """The neural cache, if one has been fitted."""
+        return NeuralCache.load(self.weights, self.tokenizer)
 
     @property
     def is_tied(self) -> bool:

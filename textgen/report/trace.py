@@ -6,11 +6,10 @@ import numpy as np
 
 from textgen.errors import UsageError
 from textgen.generation.beam import best_indices
-from textgen.generation.token_healing import encode_input
 from textgen.models.numpy_network import Trace
 from textgen.models.predictor import Floats
-from textgen.models.predictors import predictor_for
 from textgen.models.saved import SavedModel
+from textgen.models.seq2seq import input_tokens
 from textgen.scoring.breakdown import Part, by_token
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
@@ -34,8 +33,8 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
             f"A report shows 1 to {MAX_CHARACTERS:,} characters, and this text has {len(text):,}."
         )
     tokenizer, trace = model.tokenizer, Trace()
-    inputs = [] if source is None else [encode_input(tokenizer, source)]
-    streams = predictor_for(model, trace=trace).start(1, inputs)
+    inputs = [] if source is None else [input_tokens(tokenizer, source)]
+    streams = model.predictor(trace=trace).start(1, inputs)
     end = [tokenizer.newline] * (model.config.mode != "text")
     tokens = np.array([*tokenizer.encode(tokenizer.as_line_start(text)), *end], np.int32)
     log_probs = streams.predict(np.array([tokenizer.newline], np.int32))[0]
@@ -50,7 +49,7 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
         for steps in trace.gates.values()
     ]
     # A language model's last weight is for its own place, which has no follower yet.
-    attention = [weights[0, 0, : None if inputs else -1] for weights in trace.attention[:-1]]
+    attention = [weights[0, : None if inputs else -1] for weights in trace.attention[:-1]]
     parts = by_token([tokenizer.pieces[token] for token in tokens], chosen)
     return Reading(
         parts, guesses, gates, attention, _texts(tokenizer, inputs[0] if inputs else tokens)

@@ -11,9 +11,10 @@ import numpy as np
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.errors import TextgenError, UsageError
 from textgen.generation.options import Breakdown
-from textgen.generation.token_healing import encode_input, read_line_start, split_last_word
+from textgen.generation.token_healing import read_line_start, split_last_word
 from textgen.models.config import Mode
 from textgen.models.predictor import Floats, Predictor, Streams, pad, score_in_windows
+from textgen.models.seq2seq import input_tokens
 from textgen.parallel import map_on_cores
 from textgen.scoring.breakdown import NOTHING, Score, by_token, by_word
 from textgen.tokenizer.codec import Tokenizer, Tokens
@@ -119,7 +120,7 @@ class Scorer:
             yield from _by_length(map(_Item, places.values(), prepared, encoded))
 
     def _read_pairs(self, batch: list[_Item]) -> Floats:
-        inputs = [encode_input(self.tokenizer, item.text.source) for item in batch]
+        inputs = [input_tokens(self.tokenizer, item.text.source) for item in batch]
         tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
         return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
 

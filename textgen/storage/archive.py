@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from textgen.errors import TextgenError
-from textgen.models.saved import Weights
+from textgen.models.config import Weights
 
 MAX_FILE_BYTES = 16 * 2**30
 

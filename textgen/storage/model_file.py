@@ -8,8 +8,8 @@ import numpy as np
 
 from textgen.choices import Unit
 from textgen.errors import TextgenError
-from textgen.models.config import TIED_SCALE, Config
-from textgen.models.saved import History, SavedModel, Weights
+from textgen.models.config import TIED_SCALE, Config, Weights
+from textgen.models.saved import History, SavedModel
 from textgen.storage.archive import read_archive, write_archive
 from textgen.tokenizer.codec import Tokenizer
 
@@ -78,7 +78,7 @@ def _check_weights(model: SavedModel) -> None:
         }
     else:
         expected = config.network_shapes()  # type: ignore[assignment]
-    pointer = config.pointer_shapes() if config.has_pointer else {}
+    pointer = config.cache_shapes() if config.has_cache else {}
     if (
         {name: array.shape for name, array in model.weights.items()} != expected | pointer
         or tokenizer.unit not in get_args(Unit)

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from textgen.corpus.options import ReadOptions
-from textgen.models.saved import SavedModel, Weights
+from textgen.models.config import Weights
+from textgen.models.saved import SavedModel
 from textgen.storage.archive import read_archive, write_archive
 from textgen.storage.model_file import pack, unpack
 from textgen.training.plan import Plan

@@ -6,9 +6,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from textgen.models.config import Weights
 from textgen.models.ngram import UNSEEN, Level
 from textgen.models.predictor import Floats
-from textgen.models.saved import Weights
 from textgen.training.dataset import Dataset
 
 # Peak memory while counting, for each token and each order.

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from textgen.models.config import Mode
 from textgen.models.predictor import Floats
-from textgen.models.torch_network import Network, State
+from textgen.models.state import State
+from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.training.batches import Batches
@@ -47,10 +48,10 @@ class HeldOut:
         return -float(log_probs.sum(dtype=np.float64)) / math.log(2) / self.characters
 
     @torch.no_grad()
-    def read(self, network: Network) -> Reading:
+    def read(self, network: TorchNetwork) -> Reading:
         was_training = network.training
         network.eval()
-        state: State = []
+        state: State | None = None
         places, columns = [], []
         for window in self._batches.in_order(_ROWS, _BPTT):
             batch = self._batches.load(window)

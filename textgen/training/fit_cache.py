@@ -1,6 +1,6 @@
-"""Fitting the attention on held-out text.
+"""Fitting the neural cache on held-out text.
 
-On its own training text a network is overconfident and would learn to ignore the attention.
+On its own training text a network is overconfident and would learn to ignore the neural cache.
 """
 
 from dataclasses import replace
@@ -12,15 +12,15 @@ from textgen.models.cache import (
     MAX_SHARE,
     SMALLEST,
     WINDOW,
-    Pointer,
+    NeuralCache,
+    attend,
     mix,
     strength,
     tally,
-    votes,
 )
 from textgen.models.config import KEY_SIZE
 from textgen.models.predictor import Floats
-from textgen.models.repeats import NO_PHRASE, Echoes, Labels, echo_words
+from textgen.models.repeats import NO_PHRASE, Labels, RepeatBlocker, words_to_match
 from textgen.models.row_math import sigmoid
 from textgen.tokenizer.codec import Tokenizer
 from textgen.training.dataset import Places
@@ -36,19 +36,19 @@ _PULL = 2.0
 _ITERATIONS = 12
 
 
-def fit_pointer(
-    reading: Reading, tokenizer: Tokenizer, base: Pointer | None
-) -> tuple[Pointer, Floats]:
-    """The attention, and the log-probability of each target with it.
+def fit_cache(
+    reading: Reading, tokenizer: Tokenizer, base: NeuralCache | None
+) -> tuple[NeuralCache, Floats]:
+    """The cache, and the log-probability of each target with it.
 
     With little held-out text, fine-tuning keeps its base's keys and starts from its gate.
     """
-    pointer = base
-    if pointer is None or len(reading.targets) > _AMPLE_TOKENS:
-        pointer = _unfitted(reading.features, echo_words(tokenizer.decode(reading.targets)))
-    echoes = Echoes(tokenizer, int(pointer.echo_words[0]))
-    keys, network = pointer.keys(reading.features), np.exp(reading.log_probs)
-    labels, repeats = echoes.follow([NO_PHRASE], reading.targets[None])
+    cache = base
+    if cache is None or len(reading.targets) > _AMPLE_TOKENS:
+        words = words_to_match(tokenizer.decode(reading.targets))
+        cache = _unfitted(reading.features, RepeatBlocker(tokenizer, words))
+    keys, network = cache.keys(reading.features), np.exp(reading.log_probs)
+    labels, repeats = cache.blocker.follow([NO_PHRASE], reading.targets[None])
     targets, marks, phrases = labels.transpose(2, 0, 1).copy()
     stored = keys.copy()
     stored[[time for _, time in repeats]] = 0
@@ -60,14 +60,13 @@ def fit_pointer(
         part = slice(len(keys) // 4)
         short = _tally_all(keys[part], np.arange(0, len(keys), _SHORT_TEXT), *text)
         examples.append((keys[part], network[part], *short))
-    gate = _fit_gate(pointer.gate, *map(np.concatenate, zip(*examples, strict=True)))
-    pointer = replace(pointer, gate=gate)
-    return pointer, np.log(
-        mix(network, vote, np.ravel(pointer.share(keys, total[:, None]))) + SMALLEST
-    )
+    gate = _fit_gate(cache.gate, *map(np.concatenate, zip(*examples, strict=True)))
+    cache = replace(cache, gate=gate)
+    share = np.ravel(cache.share(keys, total[:, None]))
+    return cache, np.log(mix(network, share, vote) + SMALLEST)
 
 
-def _unfitted(features: Floats, words: int) -> Pointer:
+def _unfitted(features: Floats, blocker: RepeatBlocker) -> NeuralCache:
     """Keys are the directions in which hidden states vary most, nearly whitened."""
     sample = features[:: len(features) // _PCA_TOKENS + 1]
     mean = sample.mean(0)
@@ -76,7 +75,7 @@ def _unfitted(features: Floats, words: int) -> Pointer:
     projection = directions[:, -KEY_SIZE:] * variances**-_WHITENING
     gate = np.zeros(len(variances) + 2, np.float32)
     gate[-2:] = _PRIOR_STRENGTH, _PRIOR_BIAS
-    return Pointer(mean, projection.astype(np.float32), gate, np.array([words], np.float32))
+    return NeuralCache(mean, projection.astype(np.float32), gate, blocker)
 
 
 def _tally_all(
@@ -88,7 +87,7 @@ def _tally_all(
     for start in range(0, len(keys), MAX_QUERIES):
         now = slice(start, min(len(keys), start + MAX_QUERIES))
         seen = slice(max(start - WINDOW, floors[start]), now.stop)
-        weights = votes(keys[None, now], stored[None, seen], phrases[:, now], marks[:, seen])
+        weights = attend(keys[None, now], stored[None, seen], phrases[:, now], marks[:, seen])
         if floors[now.stop - 1] > seen.start:
             weights *= np.arange(seen.start, seen.stop) >= floors[now, None]
         vote[now], total[now] = tally(weights, targets[:, seen], targets[:, now])
@@ -104,7 +103,8 @@ def _fit_gate(prior: Floats, keys: Floats, network: Floats, vote: Floats, total:
     for _ in range(_ITERATIONS):
         opening = sigmoid(inputs @ gate)
         share = MAX_SHARE * opening
-        credit = share * vote / (mix(network, vote, share) + SMALLEST)  # the vote's part of a hit
+        # The vote's part in the probability of each target.
+        credit = share * vote / (mix(network.copy(), share, vote) + SMALLEST)
         slope = inputs.T @ (credit - opening) - pull @ (gate - prior)
         curvature = (inputs.T * (opening * (1 - opening) + 1e-3)) @ inputs + pull
         gate = gate + np.linalg.solve(curvature, slope)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.models.config import TIED_SCALE, Config
+from textgen.models.config import TIED_SCALE, Config, Weights
 from textgen.models.predictor import Floats
-from textgen.models.saved import SavedModel, Weights
+from textgen.models.saved import SavedModel
 from textgen.tokenizer.codec import BYTES
 
 # Small against its learning rate, so that a rare token's few updates outweigh the noise.

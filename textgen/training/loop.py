@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from textgen.corpus.split import spread
 from textgen.errors import TextgenError
-from textgen.models.cache import Pointer
 from textgen.models.saved import Evaluation, SavedModel
 from textgen.storage.model_file import load_model, save_model
 from textgen.storage.names import resume_path
@@ -15,7 +14,7 @@ from textgen.training.dataset import Dataset
 from textgen.training.devices import Device
 from textgen.training.evaluation import HeldOut, exact_match
 from textgen.training.events import Interrupted, Status
-from textgen.training.fit_cache import fit_pointer
+from textgen.training.fit_cache import fit_cache
 from textgen.training.request import Site
 from textgen.training.signals import stop_requests
 from textgen.training.step import SETBACK_FACTOR, Learner
@@ -205,10 +204,9 @@ class Trainer:
         reading = held_out.read(network)
         network.load(current)
         weights, log_probs = dict(best.weights), reading.log_probs
-        if best.config.has_pointer:
-            inherited = Pointer.of(weights) if "pointer.gate" in weights else None
-            pointer, log_probs = fit_pointer(reading, best.tokenizer, inherited)
-            weights |= pointer.weights()
+        if best.config.has_cache:
+            cache, log_probs = fit_cache(reading, best.tokenizer, best.cache())
+            weights |= cache.export()
         else:
             self._history.exact_match = exact_match(reading)
         self._history.valid_bits_per_char = held_out.bits_per_char(log_probs)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from textgen.models.torch_network import Network
+from textgen.models.torch_network import TorchNetwork
 
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
@@ -16,7 +16,7 @@ _SCALE_GROWTH = 2 ** (1 / 1000)
 class Optimizer:
     """torch's fused update, without the Optimizer class, whose imports take over a second."""
 
-    def __init__(self, network: Network, *, scales_loss: bool, head_rate: float = 1.0) -> None:
+    def __init__(self, network: TorchNetwork, *, scales_loss: bool, head_rate: float = 1.0) -> None:
         self._parameters = dict(network.named_parameters())
         self._scales_loss = scales_loss
         factors = {"embedding.weight": _EMBEDDING_RATE, "head.weight": _HEAD_RATE * head_rate}

@@ -9,7 +9,8 @@ import math
 from dataclasses import dataclass, replace
 
 from textgen.choices import Unit
-from textgen.models.config import GATES, SPELLED_VOCAB, Config, Mode
+from textgen.models.cells import CELLS
+from textgen.models.config import SPELLED_VOCAB, Config, Mode
 from textgen.training.options import TrainOptions
 
 # What a budget in seconds is reckoned against before the machine is known: two laptop cores.
@@ -165,7 +166,7 @@ def _choose_config(options: TrainOptions, work: Workload, flops: float, machine:
 def _token_flops(config: Config, candidates: int) -> float:
     """The cost of training on one token: a multiply and an add, once forwards and twice back."""
     hidden, embedding = config.hidden, config.embedding
-    cells = GATES[config.arch] * hidden * (embedding + hidden * (2 * config.layers - 1))
+    cells = CELLS[config.arch].gates * hidden * (embedding + hidden * (2 * config.layers - 1))
     if config.mode == "pairs":
         cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.

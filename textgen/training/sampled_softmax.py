@@ -5,20 +5,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from textgen.models.predictor import Floats
-from textgen.models.torch_network import Network, State
+from textgen.models.state import State
+from textgen.models.torch_network import TorchNetwork
 from textgen.training.batches import Batch
 
 _RANDOM_CANDIDATES = 150
 
 
-def read_batch(network: Network, batch: Batch, state: State) -> tuple[Tensor, State]:
+def read_batch(network: TorchNetwork, batch: Batch, state: State | None) -> tuple[Tensor, State]:
     """The features at each place that has a target, (predicted, hidden), and the next state."""
-    encoded = network.encode(*batch.inputs) if batch.inputs else None
-    if batch.is_fresh:
-        state = network.start(batch.tokens.shape[1], encoded)
+    if batch.is_fresh or state is None:
+        state = network.initial_state(batch.tokens.shape[1], batch.inputs)
     elif batch.goes_on is not None:
-        state = [layer * batch.goes_on for layer in state]
-    features, state = network(batch.tokens, state, encoded)
+        state = state.map(batch.goes_on.mul)
+    features, state = network(batch.tokens, state)
     features = features.flatten(0, 1)
     return features if batch.predicted is None else features[batch.predicted], state
 
@@ -31,7 +31,7 @@ class Objective(nn.Module):
     log of its token's chance of being a candidate leaves the optimum that of the full softmax.
     """
 
-    def __init__(self, network: Network, frequencies: Floats | None) -> None:
+    def __init__(self, network: TorchNetwork, frequencies: Floats | None) -> None:
         super().__init__()
         self.network = network
         self._frequencies = None if frequencies is None else torch.from_numpy(frequencies)
@@ -39,7 +39,7 @@ class Objective(nn.Module):
             flattened = self._frequencies**0.75
             self._chances = (_RANDOM_CANDIDATES * flattened / flattened.sum()).clamp(max=1)
 
-    def forward(self, batch: Batch, state: State) -> tuple[Tensor, Tensor, State]:
+    def forward(self, batch: Batch, state: State | None) -> tuple[Tensor, Tensor, State]:
         """The loss, an estimate of what it is over the whole vocabulary, and the next state."""
         network, targets = self.network, batch.targets
         features, state = read_batch(network, batch, state)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from textgen.models.saved import Weights
-from textgen.models.torch_network import Network, State, to_array
+from textgen.models.config import Weights
+from textgen.models.state import State
+from textgen.models.torch_network import TorchNetwork, to_array
 from textgen.training.batches import Batches, Window
 from textgen.training.checkpoint import Run
 from textgen.training.dataset import Dataset
@@ -36,7 +37,7 @@ class Learner:
         self._plan, self._position = run.job.plan, run.position
         self._device, self._team = device, team
         config = run.best.config
-        self.network = Network(config, run.best.weights, device.place)
+        self.network = TorchNetwork(config, run.best.weights, device.place)
         if self._plan.tied:
             self.network.tie()
         self.network.dropout = self._plan.dropout
@@ -47,7 +48,7 @@ class Learner:
             head_rate=self._plan.head_rate,
         )
         self._batches = Batches(dataset, config.mode, device.place)
-        self._state: State = []
+        self._state: State | None = None
         if run.tensors:
             self._restore(run.tensors)
         is_sampled = self._plan.sampled_softmax and device.place.type == "cpu"
@@ -62,10 +63,8 @@ class Learner:
         self._random.manual_seed(
             (plan.seed * 1_000_003 + position.step * team.size + team.rank) % 2**63
         )
-        # A run resumed on another number of processes has no state that fits.
-        state = self._state or self.network.start(batch.tokens.shape[1])
         with self._device.autocast():
-            loss, estimate, self._state = self._objective(batch, state)
+            loss, estimate, self._state = self._objective(batch, self._state)
         factor = rate_factor(position.step, position.progress) * SETBACK_FACTOR**position.setbacks
         # A fixed divisor gives a token the same weight in a small batch as in a large one.
         mean = loss * (team.size / plan.step_tokens)
@@ -84,14 +83,16 @@ class Learner:
     def go_back_to(self, weights: Weights) -> None:
         self.network.load(weights)
         self._optimizer.forget()
-        self._state = []
+        self._state = None
 
     def tensors(self) -> Weights:
         """All that `_restore` needs. Every process must call this."""
         tensors = {f"network.{name}": array for name, array in self.network.export().items()}
         tensors |= {f"optimizer.{name}": to_array(t) for name, t in self._optimizer.state.items()}
         if self._state:
-            states = self._team.gather(to_array(torch.stack(self._state)))
+            states = self._team.gather(
+                np.array([[*map(to_array, layer)] for layer in self._state.layers])
+            )
             tensors["state"] = np.stack(states)  # (processes, layers, parts, rows, hidden)
         return tensors
 
@@ -100,7 +101,9 @@ class Learner:
         for name, tensor in self._optimizer.state.items():
             tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]).view_as(tensor))
         if len(states := tensors.get("state", ())) == self._team.size:
-            self._state = list(torch.tensor(states[self._team.rank], device=self._device.place))
+            self._state = State(
+                [*map(tuple, torch.tensor(states[self._team.rank], device=self._device.place))]
+            )
 
     def _windows_from_here(self) -> Iterator[Window]:
         plan, position = self._plan, self._position
