@@ -13,7 +13,8 @@ from hypothesis import settings
 
 import textgen
 from textgen.cli.app import run
-from textgen.models.config import Config
+from textgen.models.config import NetworkConfig
+from textgen.models.modes import MODES
 from textgen.models.saved import History, SavedModel
 from textgen.tokenizer.codec import Tokenizer
 
@@ -66,10 +67,10 @@ def untrained():
     """A character model with large random weights, so that every term in its equations matters."""
 
     def make(arch="lstm", mode="text", layers=1, letters=None):
-        shape = Config(
-            arch=arch, mode=mode, vocab=256, hidden=12, embedding=7, output=9, layers=layers
+        shape = NetworkConfig(
+            arch=arch, mode=MODES[mode], vocab=256, hidden=12, embedding=7, output=9, layers=layers
         )
-        shapes = shape.network_shapes() | (shape.cache_shapes() if shape.has_cache else {})
+        shapes = shape.file_shapes({})
         random = np.random.default_rng(0)
         weights = {name: random.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
         if shape.has_cache:
@@ -81,7 +82,7 @@ def untrained():
         saved = SavedModel(
             config=shape, tokenizer=Tokenizer(unit="char"), weights=weights, history=history
         )
-        return textgen.Model(Path("untrained"), saved)
+        return textgen.Model.of(Path("untrained"), saved)
 
     return make
 

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from textgen.api.model import Model, load
     from textgen.api.training import finetune, resume, train
     from textgen.errors import TextgenError
-    from textgen.scoring.breakdown import Score
+    from textgen.scoring.result import Score
 else:
     _HOMES = {
         **dict.fromkeys(("Model", "load"), "api.model"),
         **dict.fromkeys(("finetune", "resume", "train"), "api.training"),
-        "Score": "scoring.breakdown",
+        "Score": "scoring.result",
         "TextgenError": "errors",
     }
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from textgen.corpus.reader import ReadOptions, read_documents
+from textgen.corpus.reader import read_documents
 from textgen.observer import Observer
+from textgen.options import ReadOptions
 from textgen.storage.names import ENGLISH
 
 TEXTGEN = [sys.executable, "-m", "textgen"]

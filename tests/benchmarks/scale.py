@@ -75,8 +75,8 @@ def kills(bench):
     """Kill runs that checkpoint without pause, so that most kills land in the middle of a write."""
     corpus = bench.write("short.txt", (bench.data / "tinyshakespeare.txt").read_text()[:100_000])
     eager = (
-        "from textgen.training import loop; from textgen.cli.app import main;"
-        "loop._FIRST_CHECKPOINT_SECONDS = loop._CHECKPOINT_SECONDS = 0; main()"
+        "from textgen.training import budget; from textgen.cli.app import main;"
+        "budget.FIRST_CHECKPOINT_SECONDS = budget.CHECKPOINT_SECONDS = 0; main()"
     )
     run, out = {"steps": 1000, "hidden": 32, "seed": 0}, bench.model("killed")
     state, chance = Path(f"{out}.resume"), random.Random(0)

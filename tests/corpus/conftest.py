@@ -1,7 +1,8 @@
 import pytest
 
-from textgen.corpus.reader import ReadOptions, count_speakers, read_documents
+from textgen.corpus.reader import count_speakers, read_documents
 from textgen.observer import Observer
+from textgen.options import ReadOptions
 
 
 class Reading(Observer):

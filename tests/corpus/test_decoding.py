@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from textgen.corpus import decoding
 from textgen.corpus.blocks import BLOCK_CHARACTERS, cut_blocks, split_lines
 from textgen.corpus.normalize import normalize
-from textgen.corpus.reader import ReadOptions, read_documents
+from textgen.corpus.reader import read_documents
 from textgen.errors import TextgenError
+from textgen.options import ReadOptions
 
 FRENCH = "Le boulanger a fermé très tôt, et nous avons dîné près de la rivière.\nÇa ira demain.\n"
 ENGLISH = "“It’s late,” said the keeper — and the café was already dark when we came home.\n"

@@ -10,8 +10,10 @@ import zipfile
 import pytest
 
 from textgen.corpus import files
-from textgen.corpus.reader import ReadOptions, read_lines, source_name
+from textgen.corpus.files import source_name
+from textgen.corpus.reader import check_reading, read_lines
 from textgen.errors import TextgenError, UsageError
+from textgen.options import ReadOptions
 
 TEXT = "The ferry left at six.\nNobody was aboard.\n"
 TREE = {
@@ -170,4 +172,4 @@ def test_read_lines_keeps_files_apart(reading):
 )
 def test_impossible_options_are_usage_errors(options):
     with pytest.raises(UsageError):
-        ReadOptions(**options)
+        check_reading(["a"], options)

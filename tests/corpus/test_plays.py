@@ -4,8 +4,10 @@ import textwrap
 import pytest
 
 from textgen.corpus.plays import play_speeches
-from textgen.corpus.reader import ReadOptions, Speaker, count_speakers
+from textgen.corpus.reader import count_speakers
+from textgen.corpus.speakers import Speaker
 from textgen.errors import TextgenError
+from textgen.options import ReadOptions
 
 CAST = ["Ada", "Mrs. Vale", "Old Tom", "Zoë", "Dr. O'Hare"]
 SENTENCES = [

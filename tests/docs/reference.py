@@ -22,7 +22,8 @@ def reference():
     for name, command in typer.main.get_command(app).commands.items():
         text, _, example = inspect.cleandoc(command.help).partition("Example: ")
         hints = get_type_hints(command.callback)
-        rows = "".join(f"| `{spelling(p, hints[p.name])}` | {p.help} |\n" for p in command.params)
+        params = sorted(command.params, key=lambda p: bool(p.rich_help_panel))
+        rows = "".join(f"| `{spelling(p, hints[p.name])}` | {p.help} |\n" for p in params)
         sections.append(f"## {name}\n\n{text}```sh\n{example}\n```\n\n| | |\n| --- | --- |\n{rows}")
     return "\n".join(sections)
 

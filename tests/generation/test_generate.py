@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textgen
-from textgen.corpus.reader import ReadOptions, read_lines
-from textgen.generation.completion import Draft, Ending
-from textgen.generation.filters import Filters
+from textgen.corpus.reader import read_lines
+from textgen.generation.completion import Completion
+from textgen.generation.filters import Sampler
+from textgen.generation.stopping import stop_criteria
 from textgen.observer import Observer
+from textgen.options import ReadOptions, SampleOptions, checked
 from textgen.tokenizer.words import CONTROL, WORD
 
 
@@ -39,12 +41,11 @@ def filtered(probabilities, temp, top_k, top_p, min_p):
 )
 def test_filters_equal_brute_force(seed, temp, top_k, top_p, min_p):
     probabilities = np.random.default_rng(seed).dirichlet(np.ones(30), 2)
-    weights = Filters(temp=temp, top_k=top_k, top_p=top_p, min_p=min_p).weights(
-        np.log(probabilities)
-    )
+    options = checked(SampleOptions, {"top_k": top_k, "top_p": top_p, "min_p": min_p})
+    weights = Sampler(temp, options).weights(np.log(probabilities))
     for row, ours in zip(probabilities, weights, strict=True):
         np.testing.assert_allclose(
-            ours[:30] / ours.sum(), filtered(row, temp, top_k, top_p, min_p), atol=1e-9
+            ours / ours.sum(), filtered(row, temp, top_k, top_p, min_p), atol=1e-9
         )
 
 
@@ -52,10 +53,10 @@ def test_draws_follow_the_weights_across_blocks():
     probabilities = np.zeros(200)
     probabilities[[0, 63, 64, 130, 199]] = 0.1, 0.2, 0.3, 0.15, 0.25
     log_probs = np.tile(np.log(probabilities + 1e-300), (10_000, 1)).astype("f")
-    drawn = Filters().draw(log_probs, np.random.default_rng(0))
+    drawn = Sampler(1, {}).draw(log_probs, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(drawn) / 10_000, probabilities, atol=0.015)
     random = np.random.default_rng(0)
-    singly = [Filters().draw(log_probs[:1], random)[0] for _ in range(10_000)]
+    singly = [Sampler(1, {}).draw(log_probs[:1], random)[0] for _ in range(10_000)]
     np.testing.assert_allclose(np.bincount(singly) / 10_000, probabilities, atol=0.015)
 
 
@@ -118,24 +119,25 @@ def test_noise_is_still_valid_text_with_no_control_characters(untrained):
 @pytest.mark.parametrize(
     ("text", "ending", "expected"),
     [
-        ("One. Two! Three? Four. ", Ending(length=99, sentences=2), "One. Two!"),
-        ('Mr. Hay said "3.5." No. ', Ending(length=99, sentences=1), 'Mr. Hay said "3.5."'),
-        ("一。二。三", Ending(length=99, sentences=2), "一。二。"),
-        ("up to THE END of it", Ending(length=99, stop=("zz", "THE END")), "up to "),
-        ("A first sentence. A second one", Ending(length=24), "A first sentence."),
-        ("no full stop anywhere", Ending(length=15), "no full stop"),
-        ("a " * 160 + "z\nnext", Ending(length=999, sentences=1), "a " * 160 + "z"),
-        ("unbroken", Ending(length=3), "unb"),
+        ("One. Two! Three? Four. ", SampleOptions(length=99, sentences=2), "One. Two!"),
+        ('Mr. Hay said "3.5." No. ', SampleOptions(length=99, sentences=1), 'Mr. Hay said "3.5."'),
+        ("一。二。三", SampleOptions(length=99, sentences=2), "一。二。"),
+        ("up to THE END of it", SampleOptions(length=99, stop=("zz", "THE END")), "up to "),
+        ("A first sentence. A second one", SampleOptions(length=24), "A first sentence."),
+        ("no full stop anywhere", SampleOptions(length=15), "no full stop"),
+        ("a " * 160 + "z\nnext", SampleOptions(length=999, sentences=1), "a " * 160 + "z"),
+        ("unbroken", SampleOptions(length=3), "unb"),
     ],
 )
 @pytest.mark.parametrize("size", [1, 2, 7])
 def test_where_a_sample_ends_does_not_depend_on_its_tokens(text, ending, expected, size):
-    draft, data, taken = Draft(ending), text.encode(), ""
+    criteria, _ = stop_criteria(ending, ending.get("stop", ()))
+    completion, data, taken = Completion("", criteria, (0,)), text.encode(), ""
     for start in range(0, len(data), size):
-        if not draft.done:
-            draft.add(data[start : start + size])
-            taken += draft.take()
-    assert (taken, draft.done) == (expected, True)
+        if not completion.done:
+            completion.write(data[start : start + size])
+            taken += completion.take()
+    assert (taken, completion.done) == (expected, True)
 
 
 def test_avoid_gives_only_new_items(corpora):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from textgen.models.torch_network import GpuNetwork
-from textgen.report.trace import read_text
+from textgen.report.trace import trace_text
 
 CELLS = ["lstm", "gru", "rnn"]
 
@@ -39,7 +39,7 @@ def test_reported_gates_are_those_of_torchs_cells(untrained, arch):
     )
     cell.requires_grad_(False)
     embedding = torch.tensor(model.weights["embedding.weight"])
-    gates = read_text(model, "gates").gates[0]
+    gates = trace_text(model, "gates").gates[0]
     state = cell(embedding[ord("\n")])
     for place, token in enumerate(b"gates"):
         shown = {name: torch.tensor(values[place]) for name, values in gates.items()}

@@ -1,7 +1,7 @@
 import pytest
 
 import textgen
-from textgen.report.trace import read_text
+from textgen.report.trace import trace_text
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +40,9 @@ def test_the_beam_is_ranked_by_score_and_temp_brings_chance(trained):
 
 
 def test_attention_weights_cover_the_input(trained):
-    reading = read_text(trained("pairs").saved, "1970-11-05", "Nov 5, 1970")
-    assert "".join(reading.attended) == "Nov 5, 1970\n"
-    assert [weights.sum() for weights in reading.attention] == pytest.approx([1] * 11, abs=1e-5)
+    trace = trace_text(trained("pairs").saved, "1970-11-05", "Nov 5, 1970")
+    assert "".join(trace.attended) == "Nov 5, 1970\n"
+    assert [weights.sum() for weights in trace.attention] == pytest.approx([1] * 11, abs=1e-5)
 
 
 @pytest.mark.parametrize(("source", "message"), [(" ", "empty"), ("1" * 501, "at most 500")])

@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import textgen
-from textgen.models.config import Config
+from textgen.models.config import NetworkConfig
 from textgen.models.saved import SavedModel
 from textgen.report.page import render_report
-from textgen.report.trace import read_text
+from textgen.report.trace import trace_text
 from textgen.training.initial import random_weights
 
 CHROMIUM = next(
@@ -57,7 +57,7 @@ def test_the_values_shown_are_the_models(open_report, untrained, arch):
     page = open_report(model, text)
     page.select_option("#layer", "2")
     page.select_option("#unit", "5")
-    for name, values in read_text(model.saved, text).gates[1].items():
+    for name, values in trace_text(model.saved, text).gates[1].items():
         (shown,) = tip_of(page, f"[data-gate={name}]", 6)
         assert float(shown) == pytest.approx(values[6, 5], abs=0.02)
     bits, *guesses = tip_of(page, "#surprise", 4)
@@ -76,7 +76,7 @@ def test_attention_marks_the_earlier_mention(open_report, untrained):
     model, text = untrained(), "abcdefgh abcdefgh"
     page = open_report(model, text)
     tip_of(page, "#attention", 15)
-    strongest = int(read_text(model.saved, text).attention[15].argmax())
+    strongest = int(trace_text(model.saved, text).attention[15].argmax())
     assert "looked-at" in page.locator("#attention span").nth(strongest).get_attribute("class")
 
 
@@ -109,7 +109,7 @@ def test_a_report_without_text_has_the_curve_and_samples(open_report, trained):
 
 def test_the_longest_text_on_a_wide_network_stays_under_5_mb(untrained):
     base = untrained().saved
-    config = Config(
+    config = NetworkConfig(
         arch="lstm", mode="text", vocab=256, hidden=160, embedding=8, output=8, layers=2
     )
     weights = random_weights(config, np.ones(256, int), 0)
@@ -117,4 +117,4 @@ def test_the_longest_text_on_a_wide_network_stays_under_5_mb(untrained):
     saved = SavedModel(
         config=config, tokenizer=base.tokenizer, weights=weights, history=base.history
     )
-    assert len(render_report(textgen.Model(Path("wide"), saved), "三國" * 1000).encode()) < 5e6
+    assert len(render_report(textgen.Model.of(Path("wide"), saved), "三國" * 1000).encode()) < 5e6

@@ -4,10 +4,8 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from textgen.figures import probability
-from textgen.parallel import map_on_cores
 
 TEXTS = [
     "A lamp.",
@@ -23,14 +21,6 @@ def test_a_text_scores_the_same_alone_and_in_a_batch(language_model):
     assert [score.log_prob for score in language_model.scores(TEXTS)] == pytest.approx(
         alone, rel=1e-4
     )
-
-
-def test_jobs_that_overlap_give_blas_its_threads_back():
-    with threadpool_limits(2, "blas"):
-        before = threadpool_info()
-        first, second = (map_on_cores(abs, range(3), workers=2) for _ in range(2))
-        assert list(zip(first, second, strict=True)) == [(0, 0), (1, 1), (2, 2)]
-        assert threadpool_info() == before
 
 
 def test_repeated_texts_of_any_length_keep_their_places(trained, play):

@@ -11,11 +11,10 @@ from torch.utils._pytree import tree_leaves
 import textgen
 from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
-from textgen.training.batches import Batches
+from textgen.training.batches import make_batches
 from textgen.training.dataset import encode_dataset
 from textgen.training.devices import explain_out_of_memory
 from textgen.training.events import Interrupted, TrainingObserver
-from textgen.training.sampled_softmax import Objective
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 needs_gpu = pytest.mark.skipif(GPU is None, reason="no GPU here")
@@ -40,12 +39,15 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(untrained, arch, mode
     with pytest.warns(UserWarning, match="meta"):
         network = TorchNetwork(model.config, model.weights, device)
     network.dropout = 0.1
+    mode = model.config.mode
     dataset = encode_dataset(["a\tbc\nde\tf\ng\thijk\n"], model.tokenizer, mode, Observer())
-    batches, state = Batches(dataset, mode, device), None
+    batches, state = make_batches(dataset, mode, device), None
     with OneDevice():
         for window in batches.epoch(3, 3, np.random.default_rng(0)):
-            loss, _, state = Objective(network, None)(batches.load(window), state)
-            loss.backward()
+            batch = batches.load(window)
+            features, state = network(batch.tokens, batch.first_state(network, state))
+            logits = network.logits(batch.at_targets(features))
+            torch.nn.functional.cross_entropy(logits, batch.targets).backward()
     assert {parameter.grad.device for parameter in network.parameters()} == {device}
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import textgen
-from textgen.corpus.options import ReadOptions
 from textgen.corpus.split import load_corpus
+from textgen.models.modes import Pairs
 from textgen.observer import Observer
 from textgen.training.finetune import novelty
 
@@ -20,7 +20,7 @@ def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
     voice = textgen.finetune("ship.txt", base, speaker="parrot", seed=0)
     history = voice.saved.history
     assert history.valid_bits_per_char < 0.6 * history.base_valid_bits_per_char
-    assert (history.base, voice.saved.config.mode) == (base.path.name, "lines")
+    assert (history.base, voice.saved.config.mode.name) == (base.path.name, "lines")
     assert base.path.read_bytes() == before
 
 
@@ -47,8 +47,8 @@ def test_a_pairs_model_finds_only_another_output_format_novel(trained, corpora, 
     same, other = (
         novelty(
             trained("pairs").saved,
-            load_corpus([name], None, ReadOptions(pairs=True), Observer()),
-            "pairs",
+            load_corpus([name], {"pairs": True}, True, Observer()),
+            Pairs(),
         )
         for name in ("same.tsv", "other.tsv")
     )

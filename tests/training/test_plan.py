@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textgen.errors import UsageError
-from textgen.training.options import TrainOptions, parse_duration
+from textgen.models.modes import MODES
+from textgen.options import TrainOptions, parse_duration
 from textgen.training.plan import REFERENCE_FLOPS, Machine, Workload, plan_training
 
 LAPTOP = Machine(flops=REFERENCE_FLOPS, is_gpu=False)
@@ -11,12 +12,13 @@ LAPTOP = Machine(flops=REFERENCE_FLOPS, is_gpu=False)
 
 def workload(size, mode="text"):
     return Workload(
-        mode=mode,
+        mode=MODES[mode],
         unit="subword",
         vocab=2000,
         bytes=size,
         tokens=size // 3,
         tokens_per_char=1 / 3,
+        predicted_tokens_per_char=1 / 3,
         item_tokens=9,
     )
 

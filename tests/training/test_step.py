@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from textgen.models.config import Config
+from textgen.models.config import NetworkConfig
+from textgen.models.modes import MODES
 from textgen.models.torch_network import TorchNetwork
-from textgen.training.batches import Batch
 from textgen.training.initial import random_weights
 from textgen.training.optimizer import Optimizer
-from textgen.training.sampled_softmax import Objective
+from textgen.training.sampled_softmax import SampledSoftmax
 
 
 def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
@@ -16,11 +16,15 @@ def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
     tokens = torch.tensor(model.tokenizer.encode(play)).long()
     frequencies = (np.bincount(tokens, minlength=model.config.vocab) + 0.1).astype("f")
     rows = tokens[: 17 * 16].view(16, 17).T
-    batch = Batch(rows[:-1], rows[1:].flatten(), None, True, None)
+    features, targets = (
+        network(rows[:-1], network.initial_state(16))[0].flatten(0, 1),
+        rows[1:].flatten(),
+    )
     network.random = torch.Generator().manual_seed(0)
-    sampled = Objective(network, frequencies / frequencies.sum())
-    estimate = np.mean([sampled(batch, None)[1].item() for _ in range(10)])
-    assert estimate == pytest.approx(Objective(network, None)(batch, None)[0].item(), rel=0.04)
+    sampled = SampledSoftmax(network, frequencies / frequencies.sum())
+    estimate = np.mean([sampled(features, targets)[1].item() for _ in range(10)])
+    full = torch.nn.functional.cross_entropy(network.logits(features), targets, reduction="sum")
+    assert estimate == pytest.approx(full.item(), rel=0.04)
 
 
 @pytest.mark.parametrize("scales_loss", [False, True])
@@ -53,7 +57,9 @@ def test_an_overflow_in_half_precision_skips_the_step(untrained):
 
 @pytest.mark.parametrize("vocab", [300, 600])
 def test_only_a_model_of_subwords_has_its_units_dropped(vocab):
-    config = Config(arch="lstm", mode="text", vocab=vocab, hidden=32, embedding=8, output=32)
+    config = NetworkConfig(
+        arch="lstm", mode=MODES["text"], vocab=vocab, hidden=32, embedding=8, output=32, layers=1
+    )
     weights = random_weights(config, np.ones(vocab, np.int64), seed=0)
     network = TorchNetwork(config, weights, torch.device("cpu"))
     tokens = torch.arange(40).view(10, 4)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import zlib
@@ -8,12 +9,11 @@ import numpy as np
 import pytest
 
 import textgen
-from textgen.corpus.options import ReadOptions
 from textgen.corpus.split import load_corpus
 from textgen.observer import Observer
-from textgen.training import launch
-from textgen.training import step as learner
+from textgen.training import train
 from textgen.training.events import TrainingObserver
+from textgen.training.step import Learner
 
 TINY = {"hidden": 16, "seed": 0, "device": "cpu"}
 
@@ -50,7 +50,7 @@ def test_the_saved_weights_are_the_best_on_held_out_text(corpus):
     model = textgen.train(corpus, steps=400, hidden=64, dropout=0, lr=0.02, seed=0)
     curve, held_out = (
         model.saved.history.curve,
-        load_corpus([corpus], None, ReadOptions(), Observer()).held_out,
+        load_corpus([corpus], {}, False, Observer()).held_out,
     )
     assert curve[-1].valid > 1.03 * min(point.valid for point in curve)
     measured = model.score_whole(held_out, attention=False).bits_per_char
@@ -60,7 +60,7 @@ def test_the_saved_weights_are_the_best_on_held_out_text(corpus):
 def test_held_out_text_comes_from_every_source_and_is_not_trained_on(tmp_path):
     for name, lines in (("a", 3000), ("b", 300), ("c", 900)):
         (tmp_path / name).write_text("".join(f"{name}{i} is a line\n" for i in range(lines)))
-    corpus = load_corpus(["a", "b", "c"], None, ReadOptions(), Observer())
+    corpus = load_corpus(["a", "b", "c"], {}, False, Observer())
     held_out, kept = "".join(corpus.held_out).splitlines(), "".join(corpus.texts()).splitlines()
     assert {line[0] for line in held_out} == {"a", "b", "c"}
     assert len({*held_out, *kept}) == len(held_out) + len(kept) == 4200
@@ -68,7 +68,7 @@ def test_held_out_text_comes_from_every_source_and_is_not_trained_on(tmp_path):
 
 def test_equal_inputs_never_straddle_the_split(tmp_path):
     (tmp_path / "a.tsv").write_text("".join(f"in{i % 200}\tout{i}\n" for i in range(600)))
-    corpus = load_corpus(["a.tsv"], None, ReadOptions(pairs=True), Observer())
+    corpus = load_corpus(["a.tsv"], {"pairs": True}, True, Observer())
     held_out, kept = (
         set("".join(texts).split()[::2]) for texts in (corpus.held_out, corpus.texts())
     )
@@ -88,14 +88,14 @@ def test_the_same_text_gives_the_same_model_however_it_was_saved(tmp_path, play)
 def test_watching_a_run_does_not_change_what_it_learns(corpus, monkeypatch):
     class Sampling(TrainingObserver):
         def training(self, status):
-            textgen.Model(Path(), status.snapshot()).sample(length=5, attention=False)
+            textgen.Model.of(Path(), status.snapshot()).sample(length=5, attention=False)
 
-    def rarely_evaluated(*arguments, real=launch.plan_training):
+    def rarely_evaluated(*arguments, real=train.plan_training):
         config, plan = real(*arguments)
         return config, replace(plan, evaluations=1)
 
     watched = textgen.train(corpus, steps=40, dropout=0.2, observer=Sampling(), **TINY)
-    monkeypatch.setattr(launch, "plan_training", rarely_evaluated)
+    monkeypatch.setattr(train, "plan_training", rarely_evaluated)
     alone = textgen.train(corpus, steps=40, dropout=0.2, **TINY)
     assert len(alone.saved.history.curve) < len(watched.saved.history.curve)
     np.testing.assert_equal(network_weights(alone), network_weights(watched))
@@ -140,12 +140,15 @@ def test_a_hopeless_rate_fails_and_saves_nothing(corpus):
 
 
 def test_a_divergence_goes_back_and_says_so(corpus, monkeypatch):
-    def step(self, real=learner.Learner.step):
-        real(self)
-        if self._position.step == 30:
-            self.network.head.weight.data.fill_(float("nan"))
+    steps = itertools.count(1)
 
-    monkeypatch.setattr(learner.Learner, "step", step)
+    def step(self, *arguments, real=Learner.step):
+        loss = real(self, *arguments)
+        if next(steps) == 30:
+            self.network.head.weight.data.fill_(float("nan"))
+        return loss
+
+    monkeypatch.setattr(Learner, "step", step)
     listener = Listener()
     model = textgen.train(corpus, steps=80, observer=listener, **TINY)
     assert sum("diverged" in remark for remark in listener.remarks) == 1

@@ -4,33 +4,39 @@ import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from textgen.api.backends import choose_network, look_ahead
-from textgen.choices import DeviceName
+from textgen.api.gpu import gpu_network, look_ahead
 from textgen.corpus.normalize import normalize_typed, straighten_quotes
-from textgen.corpus.options import ReadOptions, Source
 from textgen.errors import TextgenError, UsageError
-from textgen.generation import options as defaults
+from textgen.generation import batching
 from textgen.generation.avoid import Avoided
-from textgen.generation.beam import beam_search
-from textgen.generation.completion import Ending
-from textgen.generation.filters import Filters
-from textgen.generation.generate import Chunk, Sampler, whole_samples
-from textgen.generation.options import SampleKeywords, SampleOptions, ScoreKeywords, ScoreOptions
+from textgen.generation.batching import Chunk, whole_samples
+from textgen.generation.beam import Beam, beam_search
+from textgen.generation.filters import FILTERS, Sampler, no_empty_item, repetition_penalty
+from textgen.generation.generate import TextGenerator
+from textgen.generation.stopping import stop_criteria
 from textgen.generation.suggest import Suggestion, suggest
-from textgen.generation.utf8 import Spelling
-from textgen.generation.writer import Writer
+from textgen.generation.token_healing import Candidate, Start, heal
+from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Predictor
 from textgen.models.saved import SavedModel
+from textgen.models.seq2seq import input_tokens
 from textgen.observer import Observer
-from textgen.parallel import WORKERS
-from textgen.scoring.breakdown import Score
-from textgen.scoring.chain_rule import Scorer
+from textgen.options import (
+    PredictOptions,
+    ReadOptions,
+    SampleOptions,
+    ScoreOptions,
+    Source,
+    checked,
+)
+from textgen.scoring.chain_rule import Scorer, scorer_class
+from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
 
@@ -40,42 +46,35 @@ MAX_SUGGESTIONS = 500
 class Model:
     def __init__(self, path: Path, saved: SavedModel) -> None:
         self.path, self.saved = path, saved
-        self._numpy_predictors: dict[bool, Predictor] = {}
+        self._cpu_predictors: dict[bool, Predictor] = {}  # with and without the cache
 
-    @classmethod
-    def open(cls, path: Path) -> "Model":
-        return cls(path, load_model(path))
+    @staticmethod
+    def of(path: Path, saved: SavedModel) -> "Model":
+        return (PairsModel if saved.config.mode.has_encoder else Model)(path, saved)
+
+    @staticmethod
+    def open(path: Path) -> "Model":
+        return Model.of(path, load_model(path))
 
     def __reduce__(self) -> tuple[type["Model"], tuple[Path, SavedModel]]:
-        return Model, (self.path, self.saved)  # without the caches, which cannot be pickled
+        return type(self), (self.path, self.saved)  # without what cannot be pickled
 
     def __repr__(self) -> str:
         return f"<Model {self.path.name}: {self.saved.config}>"
 
-    def sample(self, prompt: str = "", **keywords: Unpack[SampleKeywords]) -> str:
+    def sample(self, prompt: str = "", **options: Unpack[SampleOptions]) -> str:
         """The prompt and its continuation; from a pairs model, the output alone."""
-        return "".join(self.stream(prompt, **keywords))
+        return "".join(self.stream(prompt, **options))
 
-    def stream(self, prompt: str = "", **keywords: Unpack[SampleKeywords]) -> Iterator[str]:
+    def stream(self, prompt: str = "", **options: Unpack[SampleOptions]) -> Iterator[str]:
         """What `sample` returns, a little at a time."""
-        chunks = self.write([prompt], 1, SampleOptions(**keywords))
+        chunks = self.write([prompt], 1, options)
         return filter(None, itertools.chain([self.lead(prompt)], (chunk.text for chunk in chunks)))
 
-    def samples(
-        self, prompt: str = "", n: int = 10, **keywords: Unpack[SampleKeywords]
-    ) -> list[str]:
+    def samples(self, prompt: str = "", n: int = 10, **options: Unpack[SampleOptions]) -> list[str]:
         """`n` samples, drawn together: far faster than one by one."""
-        written = whole_samples(self.write([prompt], n, SampleOptions(**keywords)))
+        written = whole_samples(self.write([prompt], n, options))
         return [self.lead(prompt) + sample.text for sample in written]
-
-    def lead(self, prompt: str) -> str:
-        """What is shown before a continuation."""
-        return "" if self.saved.config.mode == "pairs" else self.normalize(prompt)
-
-    def normalize(self, text: str) -> str:
-        """`text` as the model's own corpus would have spelled it."""
-        text = normalize_typed(text)
-        return straighten_quotes(text) if self.saved.tokenizer.straight_quotes else text
 
     def write(
         self,
@@ -85,119 +84,190 @@ class Model:
         observer: Observer | None = None,
     ) -> Iterator[Chunk]:
         """`count` continuations of each prompt, in order, as they are written."""
-        if count < 1:
-            raise UsageError(f"-n must be 1 or more, not {count}.")
-        ending, prompts = self._ending(options), map(self.normalize, prompts)
+        options, prompts = _check_sampling(count, options), map(self.normalize, prompts)
+        tokenizer, mode = self.saved.tokenizer, self.saved.config.mode
+        stop = options.get("stop", ())
+        stop = tuple(map(self.normalize, [stop] if isinstance(stop, str) else stop))
+        criteria, length = stop_criteria(options, stop + ("\n",) * mode.is_items)
         # Drawing waits for every step, so the CPU without torch is what finishes first.
-        writer = self._writer(self._predictor(options.attention, options.device))
-        if (width := options.beam) is not None:
-            if count > width:
-                raise UsageError(f"-n {count} needs a --beam of at least {count}.")
+        predictor = self._predictor(options, is_long=False)
+        if width := options.get("beam"):
             return (
                 Chunk(prompt, text, True)
                 for prompt in prompts
-                for text in beam_search(writer, prompt, ending, width, count)
+                for text in beam_search(
+                    Beam(self._start(predictor, prompt), prompt, criteria, self._valid, width),
+                    count,
+                )
             )
-        usual = 0.0 if writer.mode == "pairs" else defaults.TEMPERATURE
-        filters = Filters(
-            repetition_penalty=options.repetition_penalty,
-            temp=usual if options.temp is None else options.temp,
-            top_k=options.top_k,
-            top_p=options.top_p,
-            min_p=options.min_p,
+        temp, avoid = options.get("temp"), options.get("avoid")
+        generator = TextGenerator(
+            pieces=tokenizer.pieces,
+            processors=[self._valid],
+            sampler=Sampler(mode.temperature if temp is None else temp, options),
+            criteria=criteria,
+            avoided=None if avoid is None else self._avoided(avoid, observer or Observer()),
         )
-        avoided = None
-        if options.avoid is not None:
-            avoided = self._avoided(options.avoid, observer or Observer())
-        random, workers = np.random.default_rng(options.seed), self._workers(writer.predictor)
-        return Sampler(writer, filters, ending, avoided, random, workers).sample(prompts, count)
+        if mode.is_items:
+            generator.processors.append(no_empty_item(tokenizer.newline))
+        if (penalty := options.get("repetition_penalty", 1)) != 1:
+            generator.processors.append(repetition_penalty(penalty, tokenizer.newline))
+        random = np.random.default_rng(options.get("seed"))
+        return self._generate(generator, predictor, prompts, count, length, random)
 
-    def score(self, text: str, **keywords: Unpack[ScoreKeywords]) -> Score:
+    def _generate(
+        self,
+        generator: TextGenerator,
+        predictor: Predictor,
+        prompts: Iterable[str],
+        count: int,
+        length: int,
+        random: np.random.Generator,
+    ) -> Iterator[Chunk]:
+        """A batch holds samples of one prompt, which is read once."""
+
+        def write(start: Start, prompt: str, n: int, own: np.random.Generator) -> Iterator[Chunk]:
+            return generator.sample(start.repeat(n), [prompt] * n, own)
+
+        for prompt in prompts:
+            batch = partial(write, self._start(predictor, prompt), prompt)
+            if generator.avoided and self.saved.config.mode.is_items:
+                yield from batching.new_items(batch, count, generator.avoided, random)
+            else:
+                yield from batching.repeated(batch, count, length, predictor.workers, random)
+
+    def score(self, text: str, **options: Unpack[ScoreOptions]) -> Score:
         """How probable `text` is, from the start of a line or after `context`."""
-        return next(self.scores([text], **keywords))
+        return next(self.scores([text], **options))
 
-    def scores(self, texts: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Iterator[Score]:
+    def scores(self, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> Iterator[Score]:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
-        options = ScoreOptions(**keywords)
         texts, typed = itertools.tee([texts] if isinstance(texts, str) else texts)
         is_long, normalized = look_ahead(self.saved, map(self.normalize, texts))
-        scores = self._scorer(options, is_long).score(normalized, self.normalize(options.context))
-        return map(_with_quotes_of, typed, scores)
+        return map(_with_quotes_of, typed, self._scorer(options, is_long).score(normalized))
 
-    def score_whole(self, blocks: Iterable[str], **keywords: Unpack[ScoreKeywords]) -> Score:
+    def score_whole(self, blocks: Iterable[str], **options: Unpack[ScoreOptions]) -> Score:
         """One long text, such as an open file, in bounded memory."""
-        options = ScoreOptions(**keywords)
-        if options.by is not None:
+        if options.get("by"):
             raise UsageError("--by breaks down single texts; leave out --whole.")
-        blocks = map(self.normalize, [blocks] if isinstance(blocks, str) else blocks)
         scorer = self._scorer(options, is_long=False)  # one stream gives a GPU little to do
-        return scorer.score_whole(blocks, self.normalize(options.context))
+        return scorer.score_whole(
+            map(self.normalize, [blocks] if isinstance(blocks, str) else blocks)
+        )
 
-    def suggest(
-        self, text: str, n: int = 5, *, attention: bool = True, device: DeviceName = "auto"
-    ) -> list[Suggestion]:
+    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
         """The likeliest next whole words, or completions of a word that has been begun."""
-        if self.saved.config.mode == "pairs":
-            raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
-        return suggest(self._writer(self._predictor(attention, device)), self.normalize(text), n)
+        predictor = self._predictor(checked(PredictOptions, options), is_long=False)
+        start = partial(heal, predictor, self.saved.tokenizer)
+        return suggest(start, self._valid, self.normalize(text), n)
+
+    def lead(self, prompt: str) -> str:
+        """What is shown before a continuation."""
+        return self.normalize(prompt)
+
+    def normalize(self, text: str) -> str:
+        """`text` as the model's own corpus would have spelled it."""
+        text = normalize_typed(text)
+        return straighten_quotes(text) if self.saved.tokenizer.straight_quotes else text
+
+    def _start(self, predictor: Predictor, prompt: str) -> Start:
+        return heal(predictor, self.saved.tokenizer, prompt)
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         from textgen.corpus.reader import read_lines  # slow to import
 
-        history = self.saved.history
-        if self.saved.config.mode == "pairs":
-            raise UsageError("--avoid is for models that write freely, and this one converts.")
-        reading = ReadOptions(straight_quotes=self.saved.tokenizer.straight_quotes)
+        history, tokenizer = self.saved.history, self.saved.tokenizer
+        plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
         # If it is the file that the model learned from, it has to be read in the same way.
         if source != "-" and (history.speaker or history.column):
             with suppress(TextgenError):
-                as_trained = replace(reading, speaker=history.speaker, column=history.column)
-                return Avoided(read_lines(source, as_trained, observer))
-        return Avoided(read_lines(source, reading, observer))
-
-    def _ending(self, options: SampleOptions) -> Ending:
-        stop = (options.stop,) if isinstance(options.stop, str) else options.stop
-        stop, sentences = tuple(map(self.normalize, stop)), options.sentences
-        if self.saved.config.mode != "text":
-            stop += ("\n",)
-        elif options.beam and not stop and sentences is None and options.length is None:
-            sentences = 1  # the likeliest long text only repeats itself
-        length = defaults.LENGTH
-        if not options.beam and (stop or sentences):
-            length = max(defaults.OPEN_LENGTH, defaults.LENGTH * (sentences or 0))
-        return Ending(
-            length=length if options.length is None else options.length,
-            stop=stop,
-            sentences=sentences,
-        )
+                as_trained = plainly | {"speaker": history.speaker, "column": history.column}
+                return Avoided(read_lines(source, as_trained, observer), tokenizer.pieces)
+        return Avoided(read_lines(source, plainly, observer), tokenizer.pieces)
 
     def _scorer(self, options: ScoreOptions, is_long: bool) -> Scorer:
-        mode = self.saved.config.mode
-        predictor = self._predictor(options.attention, options.device, is_long)
-        end = mode != "text" if options.end is None else options.end
-        return Scorer(
-            predictor, self.saved.tokenizer, mode, end, options.by, self._workers(predictor)
+        given, mode = checked(ScoreOptions, options), self.saved.config.mode
+        return scorer_class(mode)(
+            self._predictor(given, is_long),
+            self.saved.tokenizer,
+            mode,
+            end=given.get("end", mode.is_items),
+            by=given.get("by"),
+            context=self.normalize(given.get("context", "")),
         )
 
-    def _workers(self, predictor: Predictor) -> int:
-        """A GPU takes one batch at a time."""
-        return WORKERS if any(predictor is p for p in self._numpy_predictors.values()) else 1
-
-    def _writer(self, predictor: Predictor) -> Writer:
-        return Writer(predictor, self.saved.tokenizer, self._spelling, self.saved.config.mode)
+    def _predictor(self, options: PredictOptions, is_long: bool) -> Predictor:
+        use_cache = options.get("attention", True)
+        if network := gpu_network(self.saved, options.get("device", "auto"), is_long, use_cache):
+            return network
+        if use_cache not in self._cpu_predictors:
+            self._cpu_predictors[use_cache] = self.saved.predictor(use_cache=use_cache)
+        return self._cpu_predictors[use_cache]
 
     @cached_property
-    def _spelling(self) -> Spelling:
-        return Spelling(self.saved.tokenizer)
+    def _valid(self) -> ValidUtf8:
+        return ValidUtf8(self.saved.tokenizer)
 
-    def _predictor(self, attention: bool, device: DeviceName, is_long: bool = False) -> Predictor:
-        if network := choose_network(self.saved, device, is_long, attention):
-            return network
-        if attention not in self._numpy_predictors:
-            self._numpy_predictors[attention] = self.saved.predictor(use_cache=attention)
-        return self._numpy_predictors[attention]
+
+class PairsModel(Model):
+    """An encoder-decoder. A prompt is its input, and is not continued but converted."""
+
+    def lead(self, prompt: str) -> str:
+        return ""
+
+    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
+        raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
+
+    def _avoided(self, source: Source, observer: Observer) -> Avoided:
+        raise UsageError("--avoid is for models that write freely, and this one converts.")
+
+    def _generate(
+        self,
+        generator: TextGenerator,
+        predictor: Predictor,
+        prompts: Iterable[str],
+        count: int,
+        length: int,
+        random: np.random.Generator,
+    ) -> Iterator[Chunk]:
+        """A batch holds different inputs."""
+        inputs = (prompt for prompt in prompts for _ in range(count))
+
+        def write(batch: list[str], own: np.random.Generator) -> Iterator[Chunk]:
+            yield from generator.sample(self._start(predictor, *batch), batch, own)
+
+        batches = iter(lambda: list(itertools.islice(inputs, batching.BATCH)), [])
+        jobs = (write(batch, random.spawn(1)[0]) for batch in batches)
+        return batching.in_parallel(jobs, predictor.workers)
+
+    def _start(self, predictor: Predictor, prompt: str, *more: str) -> Start:
+        tokenizer = self.saved.tokenizer
+        inputs = [input_tokens(tokenizer, text) for text in (prompt, *more)]
+        streams = predictor.start(len(inputs), inputs)
+        return Start(streams, [Candidate((tokenizer.newline,))], np.zeros(1, np.float32))
+
+
+def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
+    """Open a path or a name in `models/`. The default is the newest there, else `english`."""
+    return Model.open(find_model(model, observer or Observer()))
+
+
+def _check_sampling(count: int, options: SampleOptions) -> SampleOptions:
+    given = checked(SampleOptions, options)
+    if count < 1:
+        raise UsageError(f"-n must be 1 or more, not {count}.")
+    if "beam" in given:
+        by_chance = given.keys() & {"avoid", *(apply.__name__ for apply in FILTERS)}
+        if by_chance or given.get("temp") or given.get("repetition_penalty", 1) != 1:
+            raise UsageError(
+                "--beam finds the likeliest text and draws nothing; leave out --temp, --top-k, "
+                "--top-p, --min-p, --repetition-penalty and --avoid."
+            )
+        if count > given["beam"]:
+            raise UsageError(f"-n {count} needs a --beam of at least {count}.")
+    return given
 
 
 def _with_quotes_of(typed: str, score: Score) -> Score:
@@ -205,8 +275,3 @@ def _with_quotes_of(typed: str, score: Score) -> Score:
     if typed == score.text:
         return score
     return replace(score, text=normalize_typed(typed)[-len(score.text or "") :])
-
-
-def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
-    """Open a path or a name in `models/`. The default is the newest there, else `english`."""
-    return Model.open(find_model(model, observer or Observer()))

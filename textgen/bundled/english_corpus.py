@@ -8,7 +8,7 @@ from pathlib import Path
 from textgen.bundled.english_filters import CONTACT, SLUR
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.normalize import straighten_quotes
-from textgen.corpus.reader import Document, ReadOptions, read_documents
+from textgen.corpus.reader import Document, read_documents
 from textgen.corpus.split import spread
 from textgen.observer import Observer
 
@@ -44,7 +44,7 @@ def write_corpus(out: Path, modern: str, books: str | None) -> None:
         _write(out / ("test" if number in TEST_BOOKS else "books") / f"{number}.txt", lines)
         if number not in TEST_BOOKS:
             sources["books"] += lines
-    for document in read_documents([modern], ReadOptions(), Observer()):
+    for document in read_documents([modern], {}, Observer()):
         lines = [straighten_quotes(line) for line in split_lines(document.blocks)]
         sources[Path(document.name).stem] = [
             line for line in lines if not (SLUR.search(line) or CONTACT.search(line))
@@ -91,7 +91,7 @@ def _write(path: Path, lines: Iterable[str]) -> None:
 def _books(folder: str | None) -> Iterator[tuple[int | str, Document]]:
     """A file's Gutenberg number is the last in its name, as in pg120.txt or island.120-0.txt."""
     sources = [folder] if folder else [f"gutenberg:{n}" for n in (*BOOKS, *TEST_BOOKS)]
-    for book in read_documents(sources, ReadOptions(), Observer()):
+    for book in read_documents(sources, {}, Observer()):
         name = Path(book.name).stem
         number = re.search(r"(\d+)(?:-[08])?$", name)
         yield int(number[1]) if number else name, book

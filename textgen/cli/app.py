@@ -9,7 +9,7 @@ import typer
 
 import textgen
 from textgen.cli import console, inspect, sample, score, speakers, train
-from textgen.cli.flags import flag
+from textgen.cli.flags import flag, with_options
 from textgen.cli.help import Command, Group
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
@@ -30,7 +30,7 @@ for command in (
     speakers.speakers,
     inspect.inspect,
 ):
-    app.command(cls=Command)(command)
+    app.command(cls=Command)(with_options(command))
 
 
 @app.callback(invoke_without_command=True)

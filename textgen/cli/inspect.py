@@ -21,7 +21,7 @@ def inspect(
     ] = None,
     near: Annotated[str | None, flag("List the tokens nearest to this.", metavar="WORD")] = None,
     as_json: flags.Json = False,
-    force: Annotated[bool, flags.advanced("Let --html replace any file.", "--force")] = False,
+    force: Annotated[bool, flag("Let --html replace any file.", "--force", advanced=True)] = False,
 ) -> None:
     """Show what a model is, and look inside it.
 

@@ -3,20 +3,23 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import textgen
 from textgen.cli import console, flags
-from textgen.cli.flags import advanced, argument, flag
-from textgen.corpus.options import ReadOptions
+from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
-from textgen.generation.options import Breakdown, ScoreKeywords
 from textgen.observer import Observer
+from textgen.options import FileOptions, ReadOptions, ScoreOptions, select
 
 if TYPE_CHECKING:
-    from textgen.scoring.breakdown import Score
+    from textgen.scoring.result import Score
 
 Row = tuple["Score", ...]  # one text's score under each model
+
+
+class _Options(FileOptions, ScoreOptions, total=False):
+    pass
 
 
 def score(
@@ -27,22 +30,9 @@ def score(
     ] = None,
     file: Annotated[str | None, flag("Score each line of this.", metavar="FILE")] = None,
     whole: Annotated[bool, flag("Score --file as one text.", "--whole")] = False,
-    by: Annotated[Breakdown | None, flag("Show each word's or token's surprisal.")] = None,
-    context: Annotated[
-        str, flag("Read this first, unscored. A space is added between two words.", metavar="TEXT")
-    ] = "",
+    *,
     as_json: flags.Json = False,
-    end: Annotated[
-        bool | None,
-        advanced("Score the text's end too. By default, for items and pairs.", "--end/--no-end"),
-    ] = None,
-    speaker: Annotated[str | None, advanced("Only this speaker in --file.", metavar="NAME")] = None,
-    column: flags.Column = None,
-    speaker_column: flags.SpeakerColumn = None,
-    encoding: flags.Encoding = None,
-    raw: flags.Raw = False,
-    no_attention: flags.NoAttention = False,
-    device: flags.Device = "auto",
+    **options: Unpack[_Options],
 ) -> None:
     """Say how probable a text is.
 
@@ -54,27 +44,20 @@ def score(
         texts, file = None, "-"
     if bool(texts) == (file is not None):
         raise UsageError('Give either some text to score, such as "A sentence.", or --file FILE.')
-    if file is None and (whole or raw or speaker or column or speaker_column or encoding):
+    reading, keywords = select(FileOptions, options), select(ScoreOptions, options)
+    if file is None and (whole or reading):
         raise UsageError("--whole, --speaker and the flags on how to read a file need --file FILE.")
-    keywords = ScoreKeywords(
-        context=context, by=by, end=end, attention=not no_attention, device=device
-    )
     with console.Remarks() as remarks:
         models = [textgen.load(name, observer=remarks) for name in model or []]
         models = models or [textgen.load(observer=remarks)]
-        if end is None and len({opened.saved.config.mode == "text" for opened in models}) > 1:
-            keywords["end"] = False  # or only some of the models would pay for the end
+        if len({opened.saved.config.mode.is_items for opened in models}) > 1:
+            keywords.setdefault("end", False)  # or only some of the models would pay for the end
         if file is None:
             typed = map(flags.typed_or_piped, texts or [])
             rows: Iterable[Row] = list(_rows(models, typed, keywords))
         else:
-            reading = ReadOptions(
-                pairs=models[0].saved.config.mode == "pairs" and not context,
-                speaker=speaker,
-                column=column,
-                speaker_column=speaker_column,
-                encoding=encoding,
-                raw=raw,
+            reading["pairs"] = models[0].saved.config.mode.has_encoder and not options.get(
+                "context"
             )
             rows = _file_rows(models, file, reading, whole, keywords, remarks)
         if as_json:
@@ -86,7 +69,7 @@ def score(
 
 
 def _rows(
-    models: list["textgen.Model"], texts: Iterable[str], keywords: ScoreKeywords
+    models: list["textgen.Model"], texts: Iterable[str], keywords: ScoreOptions
 ) -> Iterator[Row]:
     copies = zip(models, itertools.tee(texts, len(models)), strict=True)
     return zip(*(model.scores(copy, **keywords) for model, copy in copies), strict=True)
@@ -97,14 +80,14 @@ def _file_rows(
     file: str,
     reading: ReadOptions,
     whole: bool,
-    keywords: ScoreKeywords,
+    keywords: ScoreOptions,
     observer: Observer,
 ) -> Iterator[Row]:
     from textgen.cli.score_tables import summary
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import read_documents
     from textgen.corpus.spool import Spool
-    from textgen.scoring.breakdown import NOTHING
+    from textgen.scoring.result import NOTHING
 
     # Parking the text gives the bar its total, and lets several models read standard input.
     spool = Spool()
@@ -127,7 +110,7 @@ def _file_rows(
 
 
 def _write_records(models: list["textgen.Model"], rows: Iterable[Row]) -> None:
-    from textgen.scoring.breakdown import shares
+    from textgen.scoring.result import shares
 
     paths = [str(model.path) for model in models]
     for row in rows:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from textgen.api.model import Model
 from textgen.cli import console
 from textgen.figures import probability
-from textgen.scoring.breakdown import Score, shares
+from textgen.scoring.result import Score, shares
 from textgen.storage.names import short_name
 
 if TYPE_CHECKING:

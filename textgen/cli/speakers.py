@@ -1,18 +1,16 @@
 """`textgen speakers`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from textgen.cli import console, flags
-from textgen.corpus.options import ReadOptions
+from textgen.options import TableOptions, select
 
 
 def speakers(
     sources: Annotated[list[str], flags.argument(flags.SOURCES_HELP, "SOURCE")],
     as_json: flags.Json = False,
-    column: flags.Column = None,
-    speaker_column: flags.SpeakerColumn = None,
-    encoding: flags.Encoding = None,
+    **options: Unpack[TableOptions],
 ) -> None:
     """List who speaks in a play or transcript.
 
@@ -20,9 +18,8 @@ def speakers(
     """
     from textgen.corpus.reader import count_speakers
 
-    reading = ReadOptions(column=column, speaker_column=speaker_column, encoding=encoding)
     with console.Remarks() as remarks:
-        cast = count_speakers(sources, reading, remarks)
+        cast = count_speakers(sources, select(TableOptions, options), remarks)
     if as_json:
         for speaker in cast:
             console.write_json(asdict(speaker))

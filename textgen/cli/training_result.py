@@ -10,6 +10,12 @@ from textgen.models.saved import SavedModel
 from textgen.storage.names import short_name
 
 _SAMPLE_LENGTH = 200
+# For each mode, what to give `sample` and `score`.
+_NEXT = {
+    "text": ("", '"Some text."'),
+    "lines": ("-n 10", '"Some text."'),
+    "pairs": ('"an input"', '--context "an input" "its output"'),
+}
 
 
 def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
@@ -33,19 +39,15 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     lines.append(f"Held-out loss in bits per character: {loss}.")
     if history.exact_match is not None:
         lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
-    is_pairs = saved.config.mode == "pairs"
-    if base is not None and not is_pairs:
-        for label, voice in (("Before", Model(model.path, base)), ("After", model)):
-            text = " / ".join(
-                voice.samples(n=1 + 2 * (saved.config.mode == "lines"), length=_SAMPLE_LENGTH)
-            )
+    mode = saved.config.mode
+    if base is not None and not mode.has_encoder:
+        for label, voice in (("Before", Model.of(model.path, base)), ("After", model)):
+            text = " / ".join(voice.samples(n=1 + 2 * mode.is_items, length=_SAMPLE_LENGTH))
             shown = textwrap.shorten(text, _SAMPLE_LENGTH, placeholder=" ...")
             lines += ["", f"{label}:", textwrap.indent(textwrap.fill(shown, 76), "  ")]
     console.write("\n".join(lines) + "\n", flush=True)
     name = shlex.quote(short_name(model.path))
     console.remark("")
     console.remark("Next:")
-    more = {"text": "", "lines": " -n 10", "pairs": ' "an input"'}[saved.config.mode]
-    console.remark(f"  textgen sample -m {name}{more}")
-    scored = '--context "an input" "its output"' if is_pairs else '"Some text."'
-    console.remark(f"  textgen score -m {name} {scored}")
+    for command, arguments in zip(("sample", "score"), _NEXT[mode.name], strict=True):
+        console.remark(f"  textgen {command} -m {name} {arguments}".rstrip())

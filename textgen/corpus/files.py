@@ -17,9 +17,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from textgen.corpus.download import book_number, fetch_book
-from textgen.corpus.options import Source
 from textgen.errors import TextgenError
 from textgen.observer import Observer
+from textgen.options import Source
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Text packs to about a quarter of its size, and a decompression bomb to a thousandth.

@@ -6,26 +6,15 @@ from itertools import chain
 
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.corpus.decoding import NotTextError, decode
-from textgen.corpus.files import File, open_files, source_name
+from textgen.corpus.files import File, open_files
 from textgen.corpus.gutenberg import strip_boilerplate
 from textgen.corpus.normalize import straighten_quotes
-from textgen.corpus.options import ReadOptions, Source, check_sources
 from textgen.corpus.speakers import Cast, Speaker, Speech, name_key
-from textgen.corpus.tables import table_pairs, table_speeches, table_texts
+from textgen.corpus.tables import pair_titles, table_pairs, table_speeches, table_texts
 from textgen.corpus.unwrap import join_lines, unwrap
-from textgen.errors import TextgenError
+from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
-
-__all__ = [
-    "Document",
-    "ReadOptions",
-    "Source",
-    "Speaker",
-    "count_speakers",
-    "read_documents",
-    "read_lines",
-    "source_name",
-]
+from textgen.options import ReadOptions, Source, checked, select
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _NAMES_SHOWN = 3
@@ -39,15 +28,28 @@ class Document:
     blocks: Iterator[str]
 
 
+def check_reading(sources: Sequence[Source], options: ReadOptions) -> None:
+    if not sources or "" in sources:
+        raise UsageError("No source was given; name a file, a folder, - or gutenberg:NUMBER.")
+    checked(ReadOptions, select(ReadOptions, options))
+    if options.get("pairs") and any(map(options.get, ("lines", "speaker", "speaker_column"))):
+        raise UsageError(
+            "--pairs does not go with --lines, --speaker or --speaker-column; leave one out."
+        )
+    if options.get("pairs") and [*map(bool, pair_titles(options))] not in ([], [True, True]):
+        raise UsageError("With --pairs, --column names two columns: --column INPUT,OUTPUT.")
+
+
 def read_documents(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> Iterator[Document]:
-    """The clean text of each file. With `options.items`, each line of it is one item."""
-    if options.speaker is None:
-        documents = _whole_documents(sources, options, observer)
+    """The clean text of each file. Where it is items, each line of it is one."""
+    check_reading(sources, options)
+    if speaker := options.get("speaker"):
+        documents = _speaker_documents(sources, speaker, options, observer)
     else:
-        documents = _speaker_documents(sources, options.speaker, options, observer)
-    if options.straight_quotes:  # last, since a table's own quotation marks are straight
+        documents = _whole_documents(sources, options, observer)
+    if options.get("straight_quotes"):  # last, since a table's own quotation marks are straight
         return (Document(d.name, map(straighten_quotes, d.blocks)) for d in documents)
     return documents
 
@@ -62,6 +64,7 @@ def count_speakers(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> list[Speaker]:
     """Who speaks in the sources, most speeches first."""
+    check_reading(sources, options)
     cast = Cast()
     for _, speeches in _speeches_by_file(sources, options, observer):
         cast.add(speeches)
@@ -74,7 +77,7 @@ def _text_files(
     passed_over: list[str] = []
     for file in open_files(source, passed_over, observer):
         try:
-            blocks = _unless_blank(decode(file, options.encoding, observer))
+            blocks = _unless_blank(decode(file, options.get("encoding"), observer))
             if blocks is None:
                 raise NotTextError(f"{_shown(source)} is empty; give a source with text in it.")
         except NotTextError:
@@ -95,27 +98,27 @@ def _text_files(
 def _clean(
     file: File, blocks: Iterator[str], options: ReadOptions, observer: Observer
 ) -> Iterable[str]:
-    if options.pairs:
+    if options.get("pairs"):
         return _end_lines(table_pairs(file.name, blocks, options, observer))
     if _is_table(file, options):
         texts = table_texts(file.name, blocks, options)
-        return _end_lines(join_lines(t.split("\n")) if options.lines else t for t in texts)
-    if not options.raw:
+        return _end_lines(join_lines(t.split("\n")) if options.get("lines") else t for t in texts)
+    if not options.get("raw"):
         blocks = (unwrap(text) if is_book else text for text, is_book in strip_boilerplate(blocks))
-    return _end_lines(map(str.strip, split_lines(blocks))) if options.lines else blocks
+    return _end_lines(map(str.strip, split_lines(blocks))) if options.get("lines") else blocks
 
 
 def _whole_documents(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> Iterator[Document]:
-    for source in check_sources(sources):
+    for source in sources:
         has_text = False
         for file, blocks in _text_files(source, options, observer):
             if clean := _unless_blank(cut_blocks(_clean(file, blocks, options, observer))):
                 has_text = True
                 yield Document(file.name, clean)
         if not has_text:
-            wanted = "pairs" if options.pairs else "text"
+            wanted = "pairs" if options.get("pairs") else "text"
             raise TextgenError(f"{_shown(source)} has no {wanted} in it; give another source.")
 
 
@@ -141,7 +144,7 @@ def _speeches_by_file(
     # Its many patterns take a while to compile, and most jobs read no play.
     from textgen.corpus.plays import play_speeches
 
-    for source in check_sources(sources):
+    for source in sources:
         has_speeches = False
         for file, blocks in _text_files(source, options, observer):
             if _is_table(file, options) or file.suffix == ".json":
@@ -160,8 +163,8 @@ def _speeches_by_file(
 
 
 def _is_table(file: File, options: ReadOptions) -> bool:
-    is_asked_for = bool(options.column or options.speaker_column)
-    return is_asked_for or (file.suffix in _TABLE_SUFFIXES and not options.raw)
+    is_asked_for = bool(options.get("column") or options.get("speaker_column"))
+    return is_asked_for or (file.suffix in _TABLE_SUFFIXES and not options.get("raw"))
 
 
 def _unless_blank(blocks: Iterator[str]) -> Iterator[str] | None:

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from textgen.corpus.reader import ReadOptions, Source, read_documents
+from textgen.corpus.reader import read_documents
 from textgen.corpus.spool import Span, Spool
 from textgen.errors import TextgenError
 from textgen.observer import Observer
+from textgen.options import ReadOptions, Source, TrainOptions
 
 T = TypeVar("T")
 
@@ -21,6 +22,8 @@ _PASSAGE_BYTES = 16_000
 _HELD_OUT_PASSAGE_BYTES = 6000
 _MAX_VALID_BYTES = 1_000_000  # of a file given as held-out text
 _MAX_SOURCES_APART = 256
+_GLIMPSE_BYTES = 10_000
+_LIST_LINE_BYTES = 16  # on average; even verse has longer lines
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,14 @@ class Corpus:
             yield self.spool.read((start, end))
             limit -= end - start
 
+    def held_out_sample(self, characters: float) -> list[str]:
+        """An even sample of about that size, so that evaluating costs little of a run's time."""
+        share = characters / sum(map(len, self.held_out))
+        return spread(self.held_out, 1 if share > 0.7 else share)
+
 
 def load_corpus(
-    sources: Sequence[Source], valid: Source | None, options: ReadOptions, observer: Observer
+    sources: Sequence[Source], options: TrainOptions, is_items: bool, observer: Observer
 ) -> Corpus:
     whole, documents = _read(sources, options, observer)
     if whole.characters < MIN_CHARACTERS:
@@ -54,11 +62,11 @@ def load_corpus(
             f"training needs at least {MIN_CHARACTERS}, and does better with thousands."
         )
     spool, spans, fingerprint = whole, documents, whole.fingerprint
-    if valid is not None:
+    if (valid := options.get("valid")) is not None:
         given, _ = _read([valid], options, observer)
-        held_out = _take_held_out(given, options.items)
+        held_out = _take_held_out(given, is_items)
         fingerprint += given.fingerprint
-    elif options.items:
+    elif is_items:
         spool, held_out = _split_items(whole)
         spans = [(0, spool.size)]
     else:
@@ -66,16 +74,25 @@ def load_corpus(
     passages = [
         passage
         for span in spans
-        for passage in spool.passages(span, _PASSAGE_BYTES, whole_lines=options.items)
+        for passage in spool.passages(span, _PASSAGE_BYTES, whole_lines=is_items)
     ]
     order = np.random.default_rng(0).permutation(len(passages))
-    return Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
+    corpus = Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
+    if not is_items and _is_list(corpus):
+        observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
+    return corpus
 
 
 def spread(things: Sequence[T], share: float) -> list[T]:
     """About that share of `things`, evenly spaced, and at least one."""
     count = min(len(things), max(1, round(len(things) * share)))
     return [things[(2 * i + 1) * len(things) // (2 * count)] for i in range(count)]
+
+
+def _is_list(corpus: Corpus) -> bool:
+    """Distinct lines are counted, since a play repeats its speakers' names and its blank lines."""
+    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
+    return len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n")))
 
 
 def _read(

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 from textgen.corpus.columns import Table, column_key
 from textgen.corpus.directions import drop_directions, parentheses_are_directions
-from textgen.corpus.options import ReadOptions
 from textgen.corpus.speakers import Speech, name_key
 from textgen.corpus.unwrap import join_lines
 from textgen.observer import Observer
+from textgen.options import ReadOptions
 
 _SPEAKER_TITLES = frozenset(
     "character speaker name char person player role who author user username sender".split()
@@ -41,7 +41,7 @@ def table_texts(name: str, blocks: Iterator[str], options: ReadOptions) -> Itera
     """The cells of the text column."""
     table = _open(name, blocks, options)
     if table.columns:
-        speaker_column = table.named(options.speaker_column) if options.speaker_column else None
+        speaker_column = _named(table, options.get("speaker_column"))
         column = _text_column(table, options, speaker_column)
         yield from filter(None, (row.cell(column) for row in table.rows()))
 
@@ -82,7 +82,7 @@ def table_pairs(
     name: str, blocks: Iterator[str], options: ReadOptions, observer: Observer
 ) -> Iterator[str]:
     """Each row as its input, a tab and its output."""
-    asked = options.pair_columns
+    asked = pair_titles(options)
     titles = [title for title in asked if not title.isdecimal()]
     table = Table(name, blocks, titles or _PAIR_TITLES, needed=1 if titles else 2)
     if not table.columns:
@@ -108,21 +108,33 @@ def table_pairs(
         )
 
 
+def pair_titles(options: ReadOptions) -> list[str]:
+    """The input and output columns that were asked for, if any."""
+    column = options.get("column")
+    return [title.strip() for title in column.split(",")] if column else []
+
+
+def _named(table: Table, title: str | None) -> int | None:
+    return table.named(title) if title else None
+
+
 def _open(name: str, blocks: Iterator[str], options: ReadOptions) -> Table:
-    asked = [t for t in (options.column, options.speaker_column) if t and not t.isdecimal()]
+    asked = [
+        t for t in (options.get("column"), options.get("speaker_column")) if t and not t.isdecimal()
+    ]
     return Table(name, blocks, {*asked, *_SPEAKER_TITLES, *_TEXT_TITLES})
 
 
 def _speaker_column(table: Table, options: ReadOptions) -> int:
-    if options.speaker_column:
-        return table.named(options.speaker_column)
-    taken = table.named(options.column) if options.column else None
+    if title := options.get("speaker_column"):
+        return table.named(title)
+    taken = _named(table, options.get("column"))
     return _only(table, table.usual(_SPEAKER_TITLES, taken), "speaker", "--speaker-column")
 
 
 def _text_column(table: Table, options: ReadOptions, speaker_column: int | None) -> int:
-    if options.column:
-        return table.named(options.column)
+    if title := options.get("column"):
+        return table.named(title)
     taken = [speaker_column, *_scene_columns(table)]
     others = [column for column in table.wordy() or table.columns if column not in taken]
     return _only(table, table.usual(_TEXT_TITLES, speaker_column) or others, "text", "--column")

@@ -1,13 +1,17 @@
 """Noticing when a sample copies a text that it should not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from textgen.errors import TextgenError
+from textgen.generation.completion import LOOKBACK, Completion
+from textgen.generation.filters import Sampler
+from textgen.models.predictor import Floats
+from textgen.tokenizer.codec import split_finished
 from textgen.tokenizer.words import WORD
 
 RUN_WORDS = 8  # this many words in a row count as copying
-LOOKBACK = 300  # characters that are sure to hold a run of ordinary words
 
 
 def _words(text: str) -> list[str]:
@@ -17,18 +21,37 @@ def _words(text: str) -> list[str]:
 class Avoided:
     """A file's lines and runs of words, as sorted hashes. Case and punctuation do not count."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
+    def __init__(self, lines: Iterable[str], pieces: list[bytes]) -> None:
+        self._pieces = pieces
         self._hashes = np.sort(np.fromiter(self._hash_all(lines), np.int64))
 
     def has_item(self, item: str) -> bool:
         return self._has(item_key(item))
 
-    def has_run(self, before: str, added: str) -> bool:
-        """Whether `added` ends a run. An unfinished word counts, since the text may stop there."""
+    def redraw(
+        self,
+        tokens: list[int],
+        log_probs: Floats,
+        completions: Sequence[Completion],
+        sampler: Sampler,
+        random: np.random.Generator,
+    ) -> None:
+        """Replace each drawn token that would copy. Checking every token first would be slow."""
+        for row, completion in enumerate(completions):
+            is_free = not (completion.forced or completion.done)
+            while is_free and self._ends_run(completion, tokens[row]):
+                log_probs[row, tokens[row]] = -np.inf
+                if log_probs[row].max() == -np.inf:
+                    raise TextgenError("Found no way on that does not copy; try another --seed.")
+                tokens[row] = sampler.draw(log_probs[row, None], random)[0]
+
+    def _ends_run(self, completion: Completion, token: int) -> bool:
+        """An unfinished word counts, since the text may stop there."""
+        added = split_finished(completion.pending + self._pieces[token])[0]
         new = len(_words(added))
         if not new:
             return False
-        words = _words(before[-LOOKBACK:] + added)
+        words = _words(completion.text[-LOOKBACK:] + added)
         ends = range(max(RUN_WORDS, len(words) - new + 1), len(words) + 1)
         return any(self._has(tuple(words[end - RUN_WORDS : end])) for end in ends)
 

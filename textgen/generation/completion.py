@@ -1,102 +1,64 @@
-"""A sample as it is being written: its text so far, where it ends, and how much can be shown."""
+"""One text as it is being written."""
 
-import re
 from dataclasses import dataclass
+from typing import Protocol
 
-from textgen.errors import UsageError
-from textgen.generation.avoid import LOOKBACK
-from textgen.generation.utf8 import split_finished
-from textgen.tokenizer.words import SENTENCE_END, WRITTEN_WORD
+from textgen.tokenizer.codec import split_finished
 
-# A sample that reaches its length is cut back to a sentence or word within this many characters.
-_LAST_STRETCH = 200
-_RUN_ON = 300  # characters
-_LINE_END = re.compile(r"\S(?=\n\n)")
+LOOKBACK = 300  # characters that a completion always remembers
+RECENT_TOKENS = 64
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ending:
-    length: int  # new characters, at most
-    stop: tuple[str, ...] = ()
-    sentences: int | None = None
+class StopCriterion(Protocol):
+    def end(self, completion: "Completion", known: int) -> int | None:
+        """Where to cut its text, if that is over. The first `known` characters are not new."""
 
-    def __post_init__(self) -> None:
-        if self.length < 1:
-            raise UsageError(f"--length must be 1 or more, not {self.length}.")
-        if self.sentences is not None and self.sentences < 1:
-            raise UsageError(f"--sentences must be 1 or more, not {self.sentences}.")
-        if "" in self.stop:
-            raise UsageError("--stop needs some text to stop at.")
+    def settled(self, completion: "Completion") -> int:
+        """How much of its text this criterion can no longer cut off."""
 
 
 @dataclass(slots=True)
-class Draft:
-    ending: Ending
-    prompt: str = ""
+class Completion:
+    prompt: str
+    criteria: tuple[StopCriterion, ...]
+    tokens: tuple[int, ...]  # the latest, of which the model is about to read the last
+    forced: tuple[int, ...] = ()  # what token healing has already chosen to come next
+    text: str = ""
     pending: bytes = b""  # of a character that is still being spelled
     done: bool = False
-    # Text that has been taken is forgotten, all but its end, so memory stays flat.
-    text: str = ""
-    _forgotten: int = 0
-    _taken: int = 0
-    _sentences: int = 0
-    _last_sentence_end: int = 0
+    sentences: int = 0
+    sentence_end: int = 0  # of the last one
+    # Text that has been taken is forgotten, all but its end, so that memory stays flat.
+    taken: int = 0
+    forgotten: int = 0
 
-    def add(self, piece: bytes) -> None:
+    def append(self, token: int, piece: bytes) -> None:
+        if self.forced:
+            token, self.forced = self.forced[0], self.forced[1:]
+        elif not self.done:
+            self.write(piece)
+        self.tokens = (*self.tokens[1 - RECENT_TOKENS :], token)
+
+    def write(self, piece: bytes) -> None:
+        known = len(self.text)
         added, self.pending = split_finished(self.pending + piece)
-        known, ending = len(self.text), self.ending
         self.text += added
-        ends = []
-        for stop in ending.stop:
-            if (place := self.text.find(stop, max(0, known - len(stop) + 1))) >= 0:
-                ends.append(place)
-        if ending.sentences is not None:
-            ends += self._count_sentences(known)
-        room = ending.length - self._forgotten
-        if ends and min(ends) <= room:
-            self.text, self.done = self.text[: min(ends)], True
-        elif len(self.text) > room:
-            self.text, self.done = self.text[: self._natural_end(room)], True
+        for criterion in self.criteria:
+            if (end := criterion.end(self, known)) is not None:
+                self.text, self.done = self.text[:end], True
 
     def take(self) -> str:
         """The text that has not been taken yet and can no longer be cut off."""
         end = len(self.text)
         if not self.done:
-            unsure = max(map(len, self.ending.stop)) - 1 if self.ending.stop else 0
-            end = min(end - unsure, self.ending.length - self._forgotten - _LAST_STRETCH)
-        if end <= self._taken:
+            end = min(end, *(criterion.settled(self) for criterion in self.criteria))
+        if end <= self.taken:
             return ""
-        taken, self._taken = self.text[self._taken : end], end
+        taken, self.taken = self.text[self.taken : end], end
         if end > 2 * LOOKBACK:
             old = end - LOOKBACK
             self.text = self.text[old:]
-            self._forgotten += old
-            self._taken -= old
-            self._last_sentence_end -= old
+            self.forgotten += old
+            self.taken -= old
+            self.sentence_end -= old
         return taken
-
-    def _count_sentences(self, known: int) -> list[int]:
-        """Where the last sentence asked for ends, if it has."""
-        # The prompt's end tells "Mr" + "." from a sentence's end.
-        before = "" if self._forgotten else self.prompt[-4:]
-        start = len(before) + max(self._last_sentence_end, known - 8)
-        for match in SENTENCE_END.finditer(before + self.text, start):
-            self._sentences += 1
-            self._last_sentence_end = match.end() - len(before)
-            if self._sentences == self.ending.sentences:
-                return [self._last_sentence_end]
-        # Verse and lists may have no full stops, so a sentence that runs on ends with its line.
-        if (end := self.text.find("\n", max(known, self._last_sentence_end + _RUN_ON))) >= 0:
-            self._sentences, self._last_sentence_end = self._sentences + 1, end
-        return [end] if self._sentences == self.ending.sentences else []
-
-    def _natural_end(self, room: int) -> int:
-        earliest = max(1, room - _LAST_STRETCH)
-        second_half = max(earliest, self.ending.length // 2 - self._forgotten)
-        choices = ((SENTENCE_END, second_half), (_LINE_END, second_half), (WRITTEN_WORD, earliest))
-        for pattern, first in choices:
-            start = max(0, first - 10)  # a match may begin a little before it ends
-            ends = [m.end() for m in pattern.finditer(self.text, start) if first <= m.end() <= room]
-            if ends:
-                return ends[-1]
-        return room

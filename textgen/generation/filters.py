@@ -1,100 +1,78 @@
-"""From a model's prediction to a drawn token."""
+"""From a model's prediction to a drawn token: logits processors, filters, and the draw."""
 
-import math
-from bisect import bisect_left
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from textgen.errors import UsageError
+from textgen.generation.completion import Completion
 from textgen.models.predictor import Floats
-from textgen.models.row_math import max_rows
-from textgen.tokenizer.codec import Tokens
+from textgen.models.row_math import draw_rows, max_rows
 
 _GREEDY_BELOW = 1e-6
-_BLOCK = 64
-_ONES = np.ones(_BLOCK, np.float32)
+
+# Changes log-probabilities (n, vocab) in place, in the light of what each row has written.
+LogitsProcessor = Callable[[Floats, Sequence[Completion]], None]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Filters:
-    """Applied in the order of these fields."""
+def repetition_penalty(power: float, newline: int) -> LogitsProcessor:
+    """Raise each recent token's probability to a power. Lines may end as often as ever."""
 
-    repetition_penalty: float = 1.0
-    temp: float = 1.0
-    top_k: int | None = None
-    top_p: float | None = None
-    min_p: float | None = None
+    def penalise(log_probs: Floats, completions: Sequence[Completion]) -> None:
+        for row, completion in zip(log_probs, completions, strict=True):
+            row[list({*completion.tokens} - {newline})] *= power
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.temp < math.inf:
-            raise UsageError(f"--temp must be 0 or more, not {self.temp}; try 0.8.")
-        if not 1 <= self.repetition_penalty <= 1000:
-            raise UsageError("--repetition-penalty must be from 1 (none) to 1000; try 1.2.")
-        if self.top_k is not None and self.top_k < 1:
-            raise UsageError("--top-k must be 1 or more; try 40.")
-        if self.top_p is not None and not 0 < self.top_p <= 1:
-            raise UsageError("--top-p must be above 0 and at most 1; try 0.9.")
-        if self.min_p is not None and not 0 <= self.min_p <= 1:
-            raise UsageError("--min-p must be between 0 and 1; try 0.05.")
+    return penalise
 
-    def penalise(self, log_probs: Floats, recent: Tokens) -> None:
-        """Raise each recent token's probability to the power of the penalty, in place."""
-        log_probs[np.arange(len(recent))[:, None], recent] *= self.repetition_penalty
+
+def no_empty_item(newline: int) -> LogitsProcessor:
+    def ban(log_probs: Floats, completions: Sequence[Completion]) -> None:
+        if not completions[0].prompt and len(completions[0].tokens) == 1:
+            log_probs[:, newline] = -np.inf
+
+    return ban
+
+
+def top_k(weights: Floats, k: int) -> None:
+    if k < weights.shape[1]:
+        weights *= weights >= np.partition(weights, -k)[:, -k, None]
+
+
+def top_p(weights: Floats, p: float) -> None:
+    """Keep the fewest tokens that add up to `p` of the whole."""
+    for row in weights if p < 1 else ():
+        total = row.sum()
+        # Those below this cannot add up to what is dropped, so only the few above need sorting.
+        descending = np.sort(row[row >= min(1, (1 - p) * total / len(row))])[::-1]
+        row *= row >= descending[np.add.accumulate(descending)[:-1].searchsorted(p * total)]
+
+
+def min_p(weights: Floats, p: float) -> None:
+    weights *= weights >= p
+
+
+# Each is named for its option, and zeroes some weights (n, vocab), the largest of which is 1.
+FILTERS: list[Callable[[Floats, Any], None]] = [top_k, top_p, min_p]
+
+
+class Sampler:
+    """Applies the temperature, then each filter that `options` names, and draws."""
+
+    def __init__(self, temp: float, options: Mapping[str, Any]) -> None:
+        self.temp = temp
+        self.filters = [(f, options[f.__name__]) for f in FILTERS if f.__name__ in options]
 
     def weights(self, log_probs: Floats) -> Floats:
-        """Each token's chance of being drawn, with the likeliest scaled to 1.
-
-        (n, vocab) -> (n, vocab and zeros that fill the last block)
-        """
-        count, vocab = log_probs.shape
-        weights = np.empty((count, vocab + -vocab % _BLOCK), log_probs.dtype)
-        np.subtract(log_probs, max_rows(log_probs), weights[:, :vocab])
-        weights[:, vocab:] = -np.inf
-        weights *= 1 / min(max(self.temp, _GREEDY_BELOW), 1 / _GREEDY_BELOW)
+        """Each token's chance of being drawn, with the likeliest scaled to 1."""
+        weights = log_probs - max_rows(log_probs)
+        weights *= 1 / min(self.temp, 1 / _GREEDY_BELOW)
         np.exp(weights, out=weights)
-        if self.top_k is not None and self.top_k < weights.shape[1]:
-            weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
-        if self.top_p is not None and self.top_p < 1:
-            for row in weights:
-                row *= row >= _least_kept(row, self.top_p)
-        if self.min_p is not None:
-            weights *= weights >= self.min_p
+        for apply, value in self.filters:
+            apply(weights, value)
         return weights
 
     def draw(self, log_probs: Floats, random: np.random.Generator) -> list[int]:
-        """One index for each row."""
+        """One token for each row."""
         if self.temp < _GREEDY_BELOW:
             return log_probs.argmax(-1).tolist()
-        weights = self.weights(log_probs)
-        # A running total of every weight is slow. So draw a block of tokens, then one within it.
-        blocks = weights.reshape(-1, _BLOCK)
-        masses = blocks.dot(_ONES)
-        if len(weights) == 1:
-            block = _pick_one(masses, random)
-            return [_BLOCK * block + _pick_one(blocks[block], random)]
-        masses = masses.reshape(len(weights), -1)
-        chosen = _pick(masses, random)
-        within = _pick(blocks[chosen + np.arange(0, masses.size, masses.shape[1])], random)
-        return (_BLOCK * chosen + within).tolist()
-
-
-def _least_kept(weights: Floats, top_p: float) -> float:
-    """The smallest weight among the fewest that add up to `top_p` of the whole."""
-    total = weights.sum()
-    # Those below this cannot add up to what is dropped, so only the few above need sorting.
-    descending = np.sort(weights[weights >= min(1, (1 - top_p) * total / len(weights))])[::-1]
-    return descending[np.add.accumulate(descending)[:-1].searchsorted(top_p * total)]
-
-
-def _pick_one(weights: Floats, random: np.random.Generator) -> int:
-    """A point above 0 cannot land on a weight of 0."""
-    totals = np.add.accumulate(weights).data
-    return bisect_left(totals, (1 - random.random()) * totals[-1])
-
-
-def _pick(weights: Floats, random: np.random.Generator) -> NDArray[np.intp]:
-    """The same for each row."""
-    totals = np.add.accumulate(weights, axis=-1)
-    return (totals >= (1 - random.random((len(totals), 1))) * totals[:, -1:]).argmax(-1)
+        return draw_rows(self.weights(log_probs), random)

@@ -1,112 +1,114 @@
 """The shape of a model, and the weights that follow from it."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
-from textgen.choices import Arch
 from textgen.errors import UsageError
 from textgen.models.cells import CELLS
+from textgen.models.modes import Mode
+from textgen.options import LIMITS
 
-Mode = Literal["text", "lines", "pairs"]
 Weights = dict[str, NDArray[Any]]
 Shapes = dict[str, tuple[int, ...]]
 
-LIMITS = {
-    "vocab": 500_000,
-    "hidden": 8192,
-    "embedding": 8192,
-    "output": 8192,
-    "layers": 16,
-    "order": 12,
-}
 MAX_PARAMETERS = 500_000_000
-MAX_PAIR_CHARACTERS = 500  # on either side
-# Attention compares hidden states in this many dimensions; more gains little and slows sampling.
+# The cache compares hidden states in this many dimensions; more gains little and slows sampling.
 KEY_SIZE = 64
 SPELLED_VOCAB = 450  # fewer tokens than this are mostly single letters
 NORM_EPSILON = 1e-6
 TIED_SCALE = 4.0  # a tied embedding is the head times this
 
 
-def check_size(name: str, value: int) -> None:
-    if not isinstance(value, int) or not 1 <= value <= LIMITS[name]:
-        raise UsageError(f"--{name} must be between 1 and {LIMITS[name]:,}, not {value}.")
+@dataclass(frozen=True, kw_only=True)
+class Config(ABC):
+    arch: str
+    mode: Mode
+    vocab: int
+
+    counted: ClassVar[str]  # what the model's size is a number of
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            limit = LIMITS.get(name, LIMITS["hidden"])
+            if name not in ("arch", "mode") and not (isinstance(value, int) and 0 < value <= limit):
+                raise UsageError(f"--{name} must be between 1 and {limit:,}, not {value}.")
+
+    @abstractmethod
+    def size(self, weights: Weights) -> int: ...
+
+    @abstractmethod
+    def file_shapes(self, weights: Weights) -> Shapes:
+        """The arrays that a finished model has."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    arch: Arch
-    mode: Mode
-    vocab: int
-    hidden: int = 1
-    embedding: int = 1
-    output: int = 1  # what the last layer is projected to before the softmax
-    layers: int = 1
-    order: int = 1  # of an n-gram model, which has no use for the four above
+class NetworkConfig(Config):
+    hidden: int
+    embedding: int
+    output: int  # what the last layer is projected to before the softmax
+    layers: int
+
+    counted = "parameters"
 
     def __post_init__(self) -> None:
-        if self.arch not in get_args(Arch) or self.mode not in get_args(Mode):
-            raise UsageError(f"There is no {self.arch} model of {self.mode}.")
-        for name in LIMITS:
-            check_size(name, getattr(self, name))
-        if self.arch != "ngram" and self.parameters > MAX_PARAMETERS:
+        super().__post_init__()
+        if self.parameters > MAX_PARAMETERS:
             raise UsageError(
                 f"A network of {self.parameters:,} parameters is past the limit of "
                 f"{MAX_PARAMETERS:,}; lower --hidden, --layers or --vocab."
             )
 
     def __str__(self) -> str:
-        if self.arch == "ngram":
-            return f"Kneser-Ney {self.order}-gram"
-        kind = " encoder-decoder" if self.mode == "pairs" else ""
+        kind = " encoder-decoder" if self.mode.has_encoder else ""
         return f"{self.layers} x {self.hidden} {self.arch.upper()}{kind}"
 
     @property
     def parameters(self) -> int:
-        return sum(map(math.prod, self.network_shapes().values()))
+        return sum(map(math.prod, self.shapes().values()))
 
     @property
     def has_cache(self) -> bool:
-        """Whether the model attends over what it has read. A pairs model attends to its input."""
-        return self.arch != "ngram" and self.mode != "pairs"
+        """A language model attends to what it has read, and an encoder-decoder to its input."""
+        return not self.mode.has_encoder
 
-    def network_shapes(self) -> Shapes:
+    def size(self, weights: Weights) -> int:
+        return self.parameters
+
+    def shapes(self) -> Shapes:
         """The trained weights, under torch's names for them."""
-        hidden, embedding = self.hidden, self.embedding
         shapes: Shapes = {
-            "embedding.weight": (self.vocab, embedding),
+            "embedding.weight": (self.vocab, self.embedding),
             "head.weight": (self.vocab, self.output),
             "head.bias": (self.vocab,),
         }
-        if self.output != hidden:
-            shapes["projection.weight"] = (self.output, hidden)
-        for layer in range(self.layers):
-            shapes |= self._cell_shapes(f"layers.{layer}", hidden if layer else embedding)
-            if self.mode == "pairs":
-                for direction in ("forwards", "backwards"):
-                    shapes |= self._cell_shapes(
-                        f"encoder.{direction}.{layer}", hidden if layer else embedding
-                    )
-                shapes[f"queries.{layer}.weight"] = (hidden, hidden)
+        if self.output != self.hidden:
+            shapes["projection.weight"] = (self.output, self.hidden)
+        for depth in range(self.layers):
+            shapes |= self._layer_shapes("layers", depth)
+            if self.mode.has_encoder:
+                shapes |= self._layer_shapes("encoder.forwards", depth)
+                shapes |= self._layer_shapes("encoder.backwards", depth)
+                shapes[f"queries.{depth}.weight"] = (self.hidden, self.hidden)
         return shapes
 
-    def cache_shapes(self) -> Shapes:
-        """The attention's weights, which are fitted after the network's."""
+    def file_shapes(self, weights: Weights) -> Shapes:
         key = min(KEY_SIZE, self.hidden)
-        return {
+        cache: Shapes = {
             "pointer.mean": (self.hidden,),
             "pointer.projection": (self.hidden, key),
             "pointer.gate": (key + 2,),
             "pointer.echo_words": (1,),
         }
+        return self.shapes() | (cache if self.has_cache else {})
 
-    def _cell_shapes(self, name: str, inputs: int) -> Shapes:
-        rows = CELLS[self.arch].gates * self.hidden
+    def _layer_shapes(self, stack: str, depth: int) -> Shapes:
+        name, rows = f"{stack}.{depth}", CELLS[self.arch].gates * self.hidden
         return {
-            f"{name}.weight_ih_l0": (rows, inputs),
+            f"{name}.weight_ih_l0": (rows, self.hidden if depth else self.embedding),
             f"{name}.weight_hh_l0": (rows, self.hidden),
             f"{name}.bias_ih_l0": (rows,),
             f"{name}.bias_hh_l0": (rows,),

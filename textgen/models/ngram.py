@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.models.config import Config, Weights
+from textgen.models.config import Config, Shapes, Weights
 from textgen.models.predictor import Floats, Rows
 from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
@@ -28,10 +28,31 @@ class Level(NamedTuple):
     backoff: Floats
 
 
+@dataclass(frozen=True, kw_only=True)
+class NgramConfig(Config):
+    arch: str = "ngram"
+    order: int
+
+    counted = "n-grams"
+
+    def __str__(self) -> str:
+        return f"Kneser-Ney {self.order}-gram"
+
+    def size(self, weights: Weights) -> int:
+        return sum(len(weights[f"ngrams.{k}.keys"]) for k in range(self.order))
+
+    def file_shapes(self, weights: Weights) -> Shapes:
+        return {
+            f"ngrams.{k}.{part}": (len(weights[f"ngrams.{k}.keys"]),)
+            for k in range(self.order)
+            for part in Level._fields
+        }
+
+
 class NgramModel:
     workers = WORKERS
 
-    def __init__(self, config: Config, weights: Weights) -> None:
+    def __init__(self, config: NgramConfig, weights: Weights) -> None:
         self.vocab = config.vocab
         self.levels = [
             Level(*(weights[f"ngrams.{k}.{part}"] for part in Level._fields))

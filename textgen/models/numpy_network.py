@@ -12,7 +12,7 @@ import numpy as np
 from textgen.models import seq2seq
 from textgen.models.cache import SMALLEST, CacheEntries, NeuralCache
 from textgen.models.cells import CELLS, CellState, Gates
-from textgen.models.config import NORM_EPSILON, Config, Weights
+from textgen.models.config import NORM_EPSILON, NetworkConfig, Weights
 from textgen.models.predictor import Floats, Rows, pad
 from textgen.models.row_math import dot_rows, exponentiate, linear, softmax
 from textgen.models.state import State
@@ -31,7 +31,7 @@ class Trace:
 class Layer:
     """A cell and its weights: W for the input and U for the hidden state, each with a bias."""
 
-    def __init__(self, config: Config, weights: Weights, name: str) -> None:
+    def __init__(self, config: NetworkConfig, weights: Weights, name: str) -> None:
         self.cell, self.size = CELLS[config.arch], config.hidden
         self.w, self.u = (_transposed(weights[f"{name}.weight_{n}_l0"]) for n in ("ih", "hh"))
         self.w_bias, self.u_bias = (weights[f"{name}.bias_{n}_l0"][None] for n in ("ih", "hh"))
@@ -59,7 +59,7 @@ class NumpyNetwork:
 
     def __init__(
         self,
-        config: Config,
+        config: NetworkConfig,
         weights: Weights,
         cache: NeuralCache | None = None,
         trace: Trace | None = None,
@@ -73,7 +73,7 @@ class NumpyNetwork:
         """The features after each of the tokens (time, batch), and the state after the last."""
         x, next_layers = self.weights["embedding.weight"].take(tokens, 0), []
         for depth, layer in enumerate(self.layers):
-            gates_seen = self.trace and self.trace.gates.setdefault(depth, [])
+            gates_seen = self.trace.gates.setdefault(depth, []) if self.trace else None
             output, last = layer.run(x, state.layers[depth], gates_seen)
             x = rms_norm(output + x if depth else output)
             if state.encoded:
@@ -114,7 +114,7 @@ class NumpyNetwork:
 
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NetworkStreams":
         padded = (pad(inputs).T, np.array([*map(len, inputs)], np.int32)) if inputs else None
-        entries = self.cache and CacheEntries.empty(self.cache, count)
+        entries = CacheEntries.empty(self.cache, count) if self.cache else None
         return NetworkStreams(self, self.initial_state(count, padded), entries)
 
     def _stack(self, name: str) -> list[Layer]:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.tokenizer.codec import Tokens
+from textgen.tokenizer.codec import Tokenizer, Tokens
 
 Floats = NDArray[np.floating[Any]]
 Rows = Sequence[int] | NDArray[np.intp]
@@ -51,3 +51,11 @@ def score_in_windows(streams: Streams, tokens: Tokens) -> Floats:
         part = tokens[:, start : start + window + 1]
         log_probs[:, start : start + window] = streams.score(part[:, :-1], part[:, 1:])
     return log_probs
+
+
+def prefill(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Streams, int]:
+    """One stream that has read `text` from the start of a line, all but the token returned."""
+    tokens = np.concatenate([[tokenizer.newline], tokenizer.encode(text)], dtype=np.int32)
+    streams = predictor.start(1)
+    score_in_windows(streams, tokens[None])
+    return streams, int(tokens[-1])

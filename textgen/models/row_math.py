@@ -5,10 +5,12 @@ ten times cheaper than on arrays of one element. So where there is one row, thes
 """
 
 import math
+from bisect import bisect_left
 from functools import cache
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textgen.models.predictor import Floats
 
@@ -16,6 +18,8 @@ from textgen.models.predictor import Floats
 # step gets its arrays from the system anew, which costs a tenth of training's time.
 np.empty(32_000_000, np.uint8)
 
+_BLOCK_BITS = 6
+_BLOCK = 2**_BLOCK_BITS
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call
 _SAFE_EXPONENT = 40  # logits up to this cannot overflow float32, so one row need not be shifted
 
@@ -75,3 +79,32 @@ def sigmoid(x: Floats) -> Floats:
     result *= _HALF
     result += _HALF
     return result
+
+
+def draw_rows(weights: Floats, random: np.random.Generator) -> list[int]:
+    """An index for each row, with a chance in proportion to its weight.
+
+    A running total of every weight is slow. So this draws a block of them, and then one within it.
+    """
+    count, size = weights.shape
+    padded = np.empty((count, size + -size % _BLOCK), weights.dtype)
+    padded[:, :size], padded[:, size:] = weights, 0
+    blocks = padded.reshape(-1, _BLOCK)
+    masses = blocks.dot(_ones(_BLOCK_BITS))
+    if count == 1:
+        block = _draw_one(masses, random)
+        return [_BLOCK * block + _draw_one(blocks[block], random)]
+    chosen = _draw_each(masses.reshape(count, -1), random)
+    within = _draw_each(blocks[chosen + np.arange(0, len(blocks), len(blocks) // count)], random)
+    return (_BLOCK * chosen + within).tolist()
+
+
+def _draw_one(weights: Floats, random: np.random.Generator) -> int:
+    """A point above 0 cannot land on a weight of 0."""
+    totals = np.add.accumulate(weights).data
+    return bisect_left(totals, (1 - random.random()) * totals[-1])
+
+
+def _draw_each(weights: Floats, random: np.random.Generator) -> NDArray[np.intp]:
+    totals = np.add.accumulate(weights, axis=-1)
+    return (totals >= (1 - random.random((len(totals), 1))) * totals[:, -1:]).argmax(-1)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textgen.errors import TextgenError
 from textgen.models.cache import NeuralCache
-from textgen.models.config import TIED_SCALE, Config, Weights
-from textgen.models.ngram import NgramModel
+from textgen.models.config import TIED_SCALE, Config, NetworkConfig, Weights
+from textgen.models.ngram import NgramConfig, NgramModel
 from textgen.models.numpy_network import NumpyNetwork, Trace
 from textgen.models.predictor import Predictor
 from textgen.tokenizer.codec import Tokenizer
@@ -35,7 +36,7 @@ class History:
     seconds: float = 0.0
     finished: bool = False
     curve: list[Evaluation] = field(default_factory=list)
-    valid_bits_per_char: float = 0.0  # of the saved weights, with attention
+    valid_bits_per_char: float = 0.0  # of the saved weights, with the cache
     exact_match: float | None = None  # their share of held-out pairs exactly right
     base_valid_bits_per_char: float | None = None
 
@@ -56,9 +57,16 @@ class SavedModel:
 
     def predictor(self, *, use_cache: bool = True, trace: Trace | None = None) -> Predictor:
         """The model, ready to predict on the CPU. `trace` is filled with what a network does."""
-        if self.config.arch == "ngram":
+        if isinstance(self.config, NgramConfig):
             return NgramModel(self.config, self.weights)
-        return NumpyNetwork(self.config, self.weights, self.cache() if use_cache else None, trace)
+        cache = self.cache() if use_cache else None
+        return NumpyNetwork(self.network_config(), self.weights, cache, trace)
+
+    def network_config(self, job: str = "this") -> NetworkConfig:
+        """Its config, for a `job` that an n-gram model cannot do."""
+        if not isinstance(self.config, NetworkConfig):
+            raise TextgenError(f"This is an n-gram model, and {job} needs a network.")
+        return self.config
 
     def cache(self) -> NeuralCache | None:
         """The neural cache, if one has been fitted."""
@@ -75,6 +83,4 @@ class SavedModel:
     @property
     def parameters(self) -> int:
         """The number of trained weights, or of the n-grams counted."""
-        if self.config.arch == "ngram":
-            return sum(len(self.weights[f"ngrams.{n}.keys"]) for n in range(self.config.order))
-        return self.config.parameters
+        return self.config.size(self.weights)

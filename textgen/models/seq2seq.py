@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from textgen.errors import TextgenError, UsageError
-from textgen.models.config import MAX_PAIR_CHARACTERS
+from textgen.models.modes import MAX_PAIR_CHARACTERS
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
 Array = Any  # of NumPy or of torch

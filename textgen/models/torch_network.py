@@ -10,7 +10,7 @@ from torch.nn import functional
 from textgen.models import seq2seq
 from textgen.models.cache import NeuralCache
 from textgen.models.cells import CELLS
-from textgen.models.config import NORM_EPSILON, SPELLED_VOCAB, TIED_SCALE, Config, Weights
+from textgen.models.config import NORM_EPSILON, SPELLED_VOCAB, TIED_SCALE, NetworkConfig, Weights
 from textgen.models.cpu_gru import CpuGru
 from textgen.models.numpy_network import NumpyNetwork
 from textgen.models.predictor import Floats
@@ -21,7 +21,7 @@ _FASTER_LAYERS = {"GRU": CpuGru}
 
 
 class TorchNetwork(nn.Module):
-    def __init__(self, config: Config, weights: Weights, device: torch.device) -> None:
+    def __init__(self, config: NetworkConfig, weights: Weights, device: torch.device) -> None:
         super().__init__()
         self.config, self.cell, self.device = config, CELLS[config.arch], device
         hidden, output = config.hidden, config.output
@@ -29,7 +29,7 @@ class TorchNetwork(nn.Module):
         self.layers = self._stack()
         self.projection = nn.Linear(hidden, output, False) if output != hidden else nn.Identity()
         self.head = nn.Linear(output, config.vocab)
-        if config.mode == "pairs":
+        if config.mode.has_encoder:
             self.encoder = nn.ModuleDict({"forwards": self._stack(), "backwards": self._stack()})
             self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
         self.to(device)
@@ -57,7 +57,10 @@ class TorchNetwork(nn.Module):
         """`inputs` are the tokens (places, batch) and lengths that an encoder reads."""
         first, encoded = torch.zeros(batch, self.config.hidden, device=self.device), None
         if inputs:
-            stacks = ([partial(self._from_zeros, n) for n in s] for s in self.encoder.values())
+            stacks = (
+                [partial(self._from_zeros, layer) for layer in stack.children()]
+                for stack in self.encoder.values()
+            )
             layers, x = list(zip(*stacks, strict=True)), self._embed(inputs[0])
             encoded = seq2seq.encode(
                 torch, x, inputs[1], layers, lambda y: self._drop_units(rms_norm(y))
@@ -131,7 +134,11 @@ class GpuNetwork(NumpyNetwork):
     workers = 1
 
     def __init__(
-        self, config: Config, weights: Weights, cache: NeuralCache | None, device: torch.device
+        self,
+        config: NetworkConfig,
+        weights: Weights,
+        cache: NeuralCache | None,
+        device: torch.device,
     ) -> None:
         super().__init__(config, weights, cache)
         self._torch = TorchNetwork(config, weights, device).eval().requires_grad_(False)

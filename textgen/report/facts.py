@@ -15,18 +15,12 @@ _LITTLE_GAIN = 0.0075  # as a share of the loss
 
 def facts(model: Model) -> dict[str, Any]:
     saved, config = model.saved, model.saved.config
-    is_counted = config.arch == "ngram"
-    size = {"order": config.order}
-    if not is_counted:
-        size = {name: getattr(config, name) for name in ("layers", "hidden", "embedding")}
     verdict, advice = _judge(model)
     return {
         "model": str(model.path),
-        "arch": config.arch,
-        "mode": config.mode,
+        **{name: value for name, value in vars(config).items() if name != "output"},
+        "mode": config.mode.name,
         "unit": saved.tokenizer.unit,
-        "vocab": config.vocab,
-        **size,
         "parameters": saved.parameters,
         **asdict(saved.history),
         "curve": [point._asdict() for point in saved.history.curve],
@@ -38,16 +32,14 @@ def facts(model: Model) -> dict[str, Any]:
 def described(model: Model) -> dict[str, str]:
     """The facts in words, with the verdict last."""
     saved, history = model.saved, model.saved.history
-    is_counted = saved.config.arch == "ngram"
-    kind = {"text": "running text", "lines": "items, one a line", "pairs": "pairs"}
     sources = ", ".join(history.sources[:8]) + ", ..." * (len(history.sources) > 8)
-    steps = "" if is_counted else f"{history.steps:,} steps in "
+    steps = f"{history.steps:,} steps in " if history.steps else ""
     before, exact = history.base_valid_bits_per_char, history.exact_match
     verdict, advice = _judge(model)
     rows = {
         "model": model.path.name,
-        "kind": f"{saved.config}, for {kind[saved.config.mode]}",
-        "size": f"{saved.parameters:,} {'n-grams' if is_counted else 'parameters'}",
+        "kind": f"{saved.config}, for {saved.config.mode.description}",
+        "size": f"{saved.parameters:,} {saved.config.counted}",
         "unit": f"{saved.tokenizer.unit}, {saved.config.vocab:,} tokens",
         "sources": f"{sources} ({history.characters:,} characters)",
         "speaker": history.speaker,
@@ -63,7 +55,7 @@ def described(model: Model) -> dict[str, str]:
 
 def _judge(model: Model) -> tuple[str, str]:
     history = model.saved.history
-    if model.saved.config.arch == "ngram":
+    if not history.curve:
         return "converged", "Counting is exact. A network usually does better: leave out --arch."
     verdict = verdict_on(history)
     if not history.finished:

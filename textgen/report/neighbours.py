@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgen.corpus.normalize import normalize_typed
-from textgen.errors import TextgenError, UsageError
+from textgen.errors import UsageError
 from textgen.generation.utf8 import is_writable
 from textgen.models.saved import SavedModel
 from textgen.observer import Observer
@@ -20,8 +20,7 @@ class Neighbour:
 def nearest_tokens(
     model: SavedModel, word: str, observer: Observer, count: int = 10
 ) -> list[Neighbour]:
-    if model.config.arch == "ngram":
-        raise TextgenError("An n-gram model has no embedding; --near needs a network.")
+    model.network_config("--near")
     if not (word := normalize_typed(word)):
         raise UsageError("--near needs a word.")
     tokenizer = model.tokenizer

@@ -13,7 +13,7 @@ from textgen.generation.beam import best_indices
 from textgen.models.predictor import Floats
 from textgen.models.saved import Evaluation
 from textgen.report.facts import described
-from textgen.report.trace import Reading, read_text
+from textgen.report.trace import TextTrace, trace_text
 from textgen.report.units import rank_units
 
 _MARK = b'<meta name="generator" content="textgen">'
@@ -32,18 +32,18 @@ def is_report(path: Path) -> bool:
 
 def render_report(model: Model, text: str | None = None) -> str:
     """For a pairs model, `text` is an input, or an input, a tab and an output."""
-    mode, source, reading = model.saved.config.mode, None, None
+    mode, source, trace = model.saved.config.mode, None, None
     if text is not None:
         text = model.normalize(text)
-        if mode == "pairs":
+        if mode.has_encoder:
             source, _, output = text.partition("\t")
             text = output or model.sample(source)
-        reading = read_text(model.saved, text, source)
-    count = 1 if mode == "text" else 4
+        trace = trace_text(model.saved, text, source)
+    count = 4 if mode.is_items else 1
     samples = {
         temp: model.samples(source or "", count, temp=temp, length=_SAMPLE_LENGTH, seed=0)
         for temp in _TEMPERATURES
-        if mode != "pairs" or source
+        if source or not mode.has_encoder
     }
     environment = jinja2.Environment(loader=jinja2.PackageLoader("textgen.report"), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
@@ -53,27 +53,26 @@ def render_report(model: Model, text: str | None = None) -> str:
         chart=_chart(model.saved.history.curve),
         samples=samples,
         source=source,
-        data=reading and _data(reading, is_pair=source is not None),
+        data=trace and _data(trace, is_pair=source is not None),
     )
 
 
-def _data(reading: Reading, *, is_pair: bool) -> dict[str, Any]:
-    texts = [token.text for token in reading.tokens]
-    panels = sum(map(len, reading.gates))
+def _data(trace: TextTrace, *, is_pair: bool) -> dict[str, Any]:
+    texts = [token.text for token in trace.tokens]
+    panels = sum(map(len, trace.gates))
     return {
         "tokens": texts,
-        "bits": [round(token.surprisal, 2) for token in reading.tokens],
+        "bits": [round(token.surprisal, 2) for token in trace.tokens],
         "guesses": [
             [(guess.text, round(math.exp(guess.log_prob), 3)) for guess in guesses]
-            for guesses in reading.guesses
+            for guesses in trace.guesses
         ],
-        "inputs": reading.attended if is_pair else None,
+        "inputs": trace.attended if is_pair else None,
         "looks": [
-            _strongest(weights, place, is_pair) for place, weights in enumerate(reading.attention)
+            _strongest(weights, place, is_pair) for place, weights in enumerate(trace.attention)
         ],
         "layers": [
-            _layer(gates, texts, _MAX_GATE_VALUES // panels // len(texts))
-            for gates in reading.gates
+            _layer(gates, texts, _MAX_GATE_VALUES // panels // len(texts)) for gates in trace.gates
         ],
     }
 

@@ -18,7 +18,7 @@ _GUESSES = 5
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextTrace:
     tokens: list[Part]
     guesses: list[list[Part]]  # the likeliest tokens at each place
     gates: list[dict[str, Floats]]  # by layer and name: (tokens, hidden), just after each token
@@ -26,7 +26,7 @@ class Reading:
     attended: list[str]  # the text's own tokens, or a pair's input
 
 
-def read_text(model: SavedModel, text: str, source: str | None = None) -> Reading:
+def trace_text(model: SavedModel, text: str, source: str | None = None) -> TextTrace:
     """`source` is the input, if `text` is a pairs model's output."""
     if not 0 < len(text) <= MAX_CHARACTERS:
         raise UsageError(
@@ -35,7 +35,7 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
     tokenizer, trace = model.tokenizer, Trace()
     inputs = [] if source is None else [input_tokens(tokenizer, source)]
     streams = model.predictor(trace=trace).start(1, inputs)
-    end = [tokenizer.newline] * (model.config.mode != "text")
+    end = [tokenizer.newline] * model.config.mode.is_items
     tokens = np.array([*tokenizer.encode(tokenizer.as_line_start(text)), *end], np.int32)
     log_probs = streams.predict(np.array([tokenizer.newline], np.int32))[0]
     chosen, guesses = [], []
@@ -51,7 +51,7 @@ def read_text(model: SavedModel, text: str, source: str | None = None) -> Readin
     # A language model's last weight is for its own place, which has no follower yet.
     attention = [weights[0, : None if inputs else -1] for weights in trace.attention[:-1]]
     parts = by_token([tokenizer.pieces[token] for token in tokens], chosen)
-    return Reading(
+    return TextTrace(
         parts, guesses, gates, attention, _texts(tokenizer, inputs[0] if inputs else tokens)
     )
 

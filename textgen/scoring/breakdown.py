@@ -1,4 +1,4 @@
-"""What scoring a text gives."""
+"""A text's log-probability, broken down by token or by word."""
 
 import math
 from bisect import bisect_right
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from textgen.generation.utf8 import split_finished
+from textgen.tokenizer.codec import split_finished
 from textgen.tokenizer.words import WRITTEN_WORD
 
 
@@ -21,49 +21,6 @@ class Part:
     def surprisal(self) -> float:
         """In bits."""
         return -self.log_prob / math.log(2)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Score:
-    text: str | None  # None for a whole file or a total
-    log_prob: float  # natural log
-    tokens: int
-    characters: int  # the end counts as one where it is scored
-    words: list[Part] | None = None
-    pieces: list[Part] | None = None
-
-    @property
-    def probability(self) -> float:
-        """0.0 when it is too small for a float; `log_prob` never is."""
-        return math.exp(self.log_prob)
-
-    @property
-    def perplexity(self) -> float:
-        return math.exp(-self.log_prob / self.tokens)
-
-    @property
-    def bits_per_char(self) -> float:
-        return -self.log_prob / math.log(2) / self.characters
-
-    def __add__(self, other: "Score") -> "Score":
-        return Score(
-            text=None,
-            log_prob=self.log_prob + other.log_prob,
-            tokens=self.tokens + other.tokens,
-            characters=self.characters + other.characters,
-        )
-
-
-NOTHING = Score(text=None, log_prob=0.0, tokens=0, characters=0)
-
-
-def shares(scores: Sequence[Score]) -> list[float]:
-    """Each one's part of their summed probability: with equal priors, whose text it is."""
-    if len(scores) == 1:
-        return [1.0]
-    best = max(score.log_prob for score in scores)
-    weights = [math.exp(score.log_prob - best) for score in scores]
-    return [weight / sum(weights) for weight in weights]
 
 
 def by_token(pieces: Sequence[bytes], log_probs: Sequence[float]) -> list[Part]:

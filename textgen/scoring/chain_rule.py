@@ -3,22 +3,22 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.errors import TextgenError, UsageError
-from textgen.generation.options import Breakdown
-from textgen.generation.token_healing import read_line_start, split_last_word
-from textgen.models.config import Mode
-from textgen.models.predictor import Floats, Predictor, Streams, pad, score_in_windows
+from textgen.models.modes import Mode
+from textgen.models.predictor import Floats, Predictor, pad, prefill, score_in_windows
+from textgen.models.saved import SavedModel
 from textgen.models.seq2seq import input_tokens
+from textgen.options import Breakdown
 from textgen.parallel import map_on_cores
-from textgen.scoring.breakdown import NOTHING, Score, by_token, by_word
+from textgen.scoring.breakdown import by_token, by_word
+from textgen.scoring.result import NOTHING, Score
 from textgen.tokenizer.codec import Tokenizer, Tokens
-from textgen.tokenizer.words import needs_space
+from textgen.tokenizer.words import needs_space, split_last_word
 
 # A group is sorted by length, so that a batch has little padding. The first results come soon.
 _GROUP_SIZES = 256, 768, 2048
@@ -35,7 +35,7 @@ class _Text(NamedTuple):
 
 
 class _Item(NamedTuple):
-    places: list[int]  # among all the texts: one that comes again in its group is read once
+    given: str
     text: _Text
     tokens: Tokens
 
@@ -47,36 +47,28 @@ class Scorer:
     mode: Mode
     end: bool  # whether the line end after a text is scored too
     by: Breakdown | None = None
-    workers: int = 1
+    context: str = ""
 
-    def score(self, texts: Iterable[str], context: str = "") -> Iterator[Score]:
-        """Each text's score, in order. A pairs model with no context takes "input<tab>output"."""
-        read: Callable[[list[_Item]], Floats]
-        if self.mode == "pairs":
-            read, prepare = self._read_pairs, partial(self._pair, context)
-        else:
-            head, tail = split_last_word(self.tokenizer.as_line_start(context))
-            streams, last = read_line_start(self.predictor, self.tokenizer, head)
-            first = streams.predict(np.array([last], np.int32))[0]
-            read, prepare = partial(_read_on, streams, first), partial(self._text, context, tail)
-        waiting: dict[int, Score] = {}
-        turn = 0
-        for batch, rows in map_on_cores(
-            lambda batch: (batch, read(batch)), self._batches(texts, prepare), self.workers
-        ):
-            for item, row in zip(batch, rows.tolist(), strict=True):
-                score = self._finish(item, row)
-                for place in item.places:
-                    waiting[place] = score
-            while turn in waiting:
-                yield waiting.pop(turn)
-                turn += 1
+    def score(self, texts: Iterable[str]) -> Iterator[Score]:
+        """Each text's score, in order. One that comes again in its group is read once."""
+        read, remaining = self._reader(), iter(texts)
 
-    def score_whole(self, blocks: Iterable[str], context: str = "") -> Score:
+        def score_batch(batch: list[_Item]) -> list[tuple[str, Score]]:
+            rows = zip(batch, read(batch).tolist(), strict=True)
+            return [(item.given, self._finish(item, log_probs)) for item, log_probs in rows]
+
+        sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
+        while group := list(itertools.islice(remaining, next(sizes))):
+            # The longest go first, so that no core is left waiting at the end.
+            batches = list(_by_length(self._encode(list(dict.fromkeys(group)))))[::-1]
+            scored = map_on_cores(score_batch, batches, self.predictor.workers)
+            yield from map(dict(itertools.chain(*scored)).__getitem__, group)
+
+    def score_whole(self, blocks: Iterable[str]) -> Score:
         """One long text, a block at a time. To a model of items, it is the sum of its lines."""
-        if self.mode != "text":
-            return sum(self.score(filter(None, split_lines(blocks)), context), NOTHING)
-        streams, last = read_line_start(self.predictor, self.tokenizer, context)
+        if self.mode.is_items:
+            return sum(self.score(filter(None, split_lines(blocks))), NOTHING)
+        streams, last = prefill(self.predictor, self.tokenizer, self.context)
         total = NOTHING
         for block in itertools.chain(cut_blocks(blocks), ["\n"] * self.end):
             tokens = np.concatenate([[last], self.tokenizer.encode(block)], dtype=np.int32)
@@ -87,42 +79,34 @@ class Scorer:
             raise UsageError(_EMPTY)
         return total
 
-    def _text(self, context: str, tail: str, text: str) -> _Text:
-        if not context:
+    def _reader(self) -> Callable[[list[_Item]], Floats]:
+        """A function that gives the log-probability of each token of a batch."""
+        head, _ = split_last_word(self.tokenizer.as_line_start(self.context))
+        streams, last = prefill(self.predictor, self.tokenizer, head)
+        first = streams.predict(np.array([last], np.int32))[0]  # all texts begin alike
+
+        def read(batch: list[_Item]) -> Floats:
+            tokens = pad([item.tokens for item in batch])
+            rest = score_in_windows(streams.select([0] * len(batch)), tokens)
+            return np.column_stack([first[tokens[:, 0]], rest])
+
+        return read
+
+    def _prepare(self, text: str) -> _Text:
+        if not self.context:
             return _Text(text, self.tokenizer.as_line_start(text).removesuffix(text))
-        is_spelled = self.mode == "lines" and self.tokenizer.unit == "char"
-        return _Text(text, tail + " " * (not is_spelled and needs_space(context, text)))
+        _, tail = split_last_word(self.tokenizer.as_line_start(self.context))
+        is_spelled = self.mode.is_items and self.tokenizer.unit == "char"
+        return _Text(text, tail + " " * (not is_spelled and needs_space(self.context, text)))
 
-    def _pair(self, context: str, text: str) -> _Text:
-        source, _, output = (context, "", text) if context else text.partition("\t")
-        if not output:
-            raise TextgenError(
-                "This model scores an output given its input; put the input in --context, "
-                "or before a tab."
-            )
-        return _Text(output, source=source)
-
-    def _batches(
-        self, texts: Iterable[str], prepare: Callable[[str], _Text]
-    ) -> Iterator[list[_Item]]:
-        remaining = enumerate(texts)
-        sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
-        while group := list(itertools.islice(remaining, next(sizes))):
-            places: dict[str, list[int]] = {}
-            for place, text in group:
-                places.setdefault(text, []).append(place)
-            if "" in places:
-                raise UsageError(_EMPTY)
-            prepared = [prepare(text) for text in places]
-            encoded = self.tokenizer.encode_each([text.lead + text.text for text in prepared])
-            if self.end:
-                encoded = [np.append(ids, np.int32(self.tokenizer.newline)) for ids in encoded]
-            yield from _by_length(map(_Item, places.values(), prepared, encoded))
-
-    def _read_pairs(self, batch: list[_Item]) -> Floats:
-        inputs = [input_tokens(self.tokenizer, item.text.source) for item in batch]
-        tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
-        return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
+    def _encode(self, texts: list[str]) -> Iterator[_Item]:
+        if "" in texts:
+            raise UsageError(_EMPTY)
+        prepared = [self._prepare(text) for text in texts]
+        encoded = self.tokenizer.encode_each([text.lead + text.text for text in prepared])
+        if self.end:
+            encoded = [np.append(ids, np.int32(self.tokenizer.newline)) for ids in encoded]
+        return map(_Item, texts, prepared, encoded)
 
     def _finish(self, item: _Item, log_probs: list[float]) -> Score:
         # Tokens within the lead are context. One that reaches into the text belongs to the text.
@@ -144,15 +128,39 @@ class Scorer:
         return replace(score, words=by_word(parts[:body]) + parts[body:])
 
 
+class PairScorer(Scorer):
+    """Scores an output given its input, which is the context or else stands before a tab."""
+
+    def _reader(self) -> Callable[[list[_Item]], Floats]:
+        def read(batch: list[_Item]) -> Floats:
+            inputs = [input_tokens(self.tokenizer, item.text.source) for item in batch]
+            tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
+            return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
+
+        return read
+
+    def _prepare(self, text: str) -> _Text:
+        source, _, output = (self.context, "", text) if self.context else text.partition("\t")
+        if not output:
+            raise TextgenError(
+                "This model scores an output given its input; put the input in --context, "
+                "or before a tab."
+            )
+        return _Text(output, source=source)
+
+
+def scorer_class(mode: Mode) -> type[Scorer]:
+    return PairScorer if mode.has_encoder else Scorer
+
+
+def bits_per_char(model: SavedModel, texts: list[str], mode: Mode) -> float:
+    """The loss on passages or items, each of which brings its own line end."""
+    scorer = scorer_class(mode)(model.predictor(), model.tokenizer, mode, end=mode.is_items)
+    return scorer.score_whole(texts).bits_per_char
+
+
 def _score_of(text: str | None, log_probs: list[float], characters: int) -> Score:
     return Score(text=text, log_prob=sum(log_probs), tokens=len(log_probs), characters=characters)
-
-
-def _read_on(start: Streams, first: Floats, batch: list[_Item]) -> Floats:
-    """All texts begin alike, so `first` has the log-probability of each one's first token."""
-    tokens = pad([item.tokens for item in batch])
-    rest = score_in_windows(start.select([0] * len(batch)), tokens)
-    return np.column_stack([first[tokens[:, 0]], rest])
 
 
 def _by_length(items: Iterable[_Item]) -> Iterator[list[_Item]]:

@@ -1,20 +1,26 @@
 """The model file. docs/file-format.md describes it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from textgen.choices import Unit
 from textgen.errors import TextgenError
-from textgen.models.config import TIED_SCALE, Config, Weights
+from textgen.models.cells import CELLS
+from textgen.models.config import TIED_SCALE, Config, NetworkConfig, Weights
+from textgen.models.modes import MODES
+from textgen.models.ngram import NgramConfig
 from textgen.models.saved import History, SavedModel
+from textgen.options import Unit
 from textgen.storage.archive import read_archive, write_archive
 from textgen.tokenizer.codec import Tokenizer
 
 FORMAT_VERSION = 1
 _KIND = "textgen model"
+# A file states every size, with 1 for those that its kind of model does not have.
+_UNUSED_SIZES = dict.fromkeys(("hidden", "embedding", "output", "layers", "order"), 1)
+_CONFIGS: dict[str, type[Config]] = {**dict.fromkeys(CELLS, NetworkConfig), "ngram": NgramConfig}
 
 
 def save_model(model: SavedModel, path: Path) -> None:
@@ -41,7 +47,7 @@ def pack(model: SavedModel) -> tuple[dict[str, Any], Weights]:
     subwords = np.frombuffer(tokenizer.pop("subwords"), np.uint8)
     description = {
         "format": FORMAT_VERSION,
-        "settings": asdict(model.config),
+        "settings": _UNUSED_SIZES | vars(model.config) | {"mode": model.config.mode.name},
         "tokenizer": tokenizer,
         "history": asdict(model.history),
     }
@@ -54,11 +60,13 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
             f"{path} is in format {description['format']}, from a newer textgen; "
             f"this one reads up to format {FORMAT_VERSION}. Upgrade textgen."
         )
-    fields = description["tokenizer"]
+    tokenizer = description["tokenizer"]
     subwords = arrays.pop("tokenizer.subwords").tobytes()
     return SavedModel(
-        config=Config(**description["settings"]),
-        tokenizer=Tokenizer(**fields | {"subwords": subwords, "words": tuple(fields["words"])}),
+        config=_config(description["settings"]),
+        tokenizer=Tokenizer(
+            **tokenizer | {"subwords": subwords, "words": tuple(tokenizer["words"])}
+        ),
         weights={
             name: array.astype(np.float32) if array.dtype == np.float16 else array
             for name, array in arrays.items()
@@ -67,24 +75,22 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
     )
 
 
+def _config(settings: dict[str, Any]) -> Config:
+    kind = _CONFIGS[settings["arch"]]
+    values: dict[str, Any] = settings | {"mode": MODES[settings["mode"]]}
+    return kind(**{field.name: values[field.name] for field in fields(kind)})
+
+
 def _check_weights(model: SavedModel) -> None:
     """Hold the file's claims about itself against what is in it."""
     config, tokenizer = model.config, model.tokenizer
-    if config.arch == "ngram":
-        expected = {
-            f"ngrams.{n}.{part}": (len(model.weights[f"ngrams.{n}.keys"]),)
-            for n in range(config.order)
-            for part in ("keys", "probability", "backoff")
-        }
-    else:
-        expected = config.network_shapes()  # type: ignore[assignment]
-    pointer = config.cache_shapes() if config.has_cache else {}
     if (
-        {name: array.shape for name, array in model.weights.items()} != expected | pointer
+        {name: array.shape for name, array in model.weights.items()}
+        != config.file_shapes(model.weights)
         or tokenizer.unit not in get_args(Unit)
         or len(tokenizer) != config.vocab
         or not all(tokenizer.pieces)
-        or not (model.history.curve or config.arch == "ngram")
+        or not (model.history.curve or isinstance(config, NgramConfig))
         or not all(np.isfinite(array).all() for array in model.weights.values())
     ):
         raise ValueError("the weights do not match the settings")

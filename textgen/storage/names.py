@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from textgen.errors import TextgenError
+from textgen.models.config import NetworkConfig
 from textgen.observer import Observer
 from textgen.storage.model_file import load_model
 
@@ -52,12 +53,29 @@ def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = Fa
     return ENGLISH
 
 
+def find_stopped_run(name: ModelName) -> Path:
+    """The path of the model that an interrupted run was writing."""
+    paths = candidate_paths(os.fspath(name).removesuffix(".resume"))
+    if path := next((path for path in paths if resume_path(path).is_file()), None):
+        return path
+    raise TextgenError(
+        f"The run of '{name}' has ended, so there is nothing to resume; "
+        f"to train it further, use `textgen finetune FILE --model {name}`."
+        if any(map(Path.is_file, paths))
+        else f"There is no interrupted run '{name}'; give --resume the path of its model."
+    )
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
+
+
 def _can_be_base(path: Path) -> bool:
     try:
         model = load_model(path)
     except TextgenError:
         return False
-    return model.history.base is None and model.config.arch != "ngram"
+    return model.history.base is None and isinstance(model.config, NetworkConfig)
 
 
 @contextmanager

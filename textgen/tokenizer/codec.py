@@ -1,5 +1,6 @@
 """The tokenizer. Every token stands for a run of bytes, so decoding is concatenation."""
 
+import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,13 +9,19 @@ import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
 
-from textgen.choices import Unit
+from textgen.options import Unit
 from textgen.tokenizer.words import SPACED_RUN, WORD_OR_MARK
 
 Tokens = NDArray[np.int32]
 
 BYTES = 256
 SPACE_MARK = "\u2581"  # sentencepiece's stand-in for a space
+
+
+def split_finished(data: bytes) -> tuple[str, bytes]:
+    """The whole characters in `data`, and the bytes of one that is still being spelled."""
+    text, used = codecs.utf_8_decode(data, "strict", False)
+    return text, data[used:]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +94,17 @@ class Tokenizer:
     def shown(self, token: int) -> str:
         """One token's text, with a lone byte spelled out."""
         return self.pieces[token].decode(errors="backslashreplace")
+
+    def starting_with(self, prefix: bytes) -> list[int]:
+        """The tokens whose bytes begin with `prefix`."""
+        return [t for t in self._by_first_byte[prefix[0]] if self.pieces[t].startswith(prefix)]
+
+    @cached_property
+    def _by_first_byte(self) -> list[list[int]]:
+        index: list[list[int]] = [[] for _ in range(BYTES)]
+        for token, piece in enumerate(self.pieces):
+            index[piece[0]].append(token)
+        return index
 
     @cached_property
     def _processor(self) -> sentencepiece.SentencePieceProcessor:

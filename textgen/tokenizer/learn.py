@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import sentencepiece
 
-from textgen.choices import Unit
+from textgen.options import Unit
 from textgen.tokenizer.codec import BYTES, SPACE_MARK, Tokenizer
 from textgen.tokenizer.words import SPACED_RUN, WORD_OR_MARK
 

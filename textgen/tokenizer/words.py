@@ -30,6 +30,15 @@ SENTENCE_END = re.compile(
 )
 _ENDS_WORD = re.compile(r"""(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff.,;:!?…،؛؟)\]”»]|\S["'’])\Z""")
 _BEGINS_WORD = re.compile(r"""[^\W_]|[(\[“‘«]|"\w""")
+_LAST_WORD = re.compile(r" *[^ \n]*\Z")
+_LONGEST_TAIL = 32
+
+
+def split_last_word(text: str) -> tuple[str, str]:
+    """`text` up to a place that no token spans, and the rest."""
+    match = _LAST_WORD.search(text, max(0, len(text) - _LONGEST_TAIL))
+    cut = match.start() if match else len(text)
+    return text[:cut], text[cut:]
 
 
 def needs_space(before: str, after: str) -> bool:

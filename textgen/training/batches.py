@@ -1,6 +1,7 @@
 """Cutting a dataset into batches. Which batch comes when depends on the seed alone."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from textgen.models.config import Mode
+from textgen.models.modes import Lines, Mode, Pairs, Text
+from textgen.models.state import State
+from textgen.models.torch_network import TorchNetwork
 from textgen.training.dataset import Dataset, Places
 
 # Items are sorted by length within this many batches: less padding, yet still shuffled.
@@ -45,41 +48,30 @@ class Batch:
     inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
     goes_on: Tensor | None = None  # (rows, 1)
 
+    def first_state(self, network: TorchNetwork, last: State | None) -> State:
+        """What the network reads this batch from: where the last batch left off, or the start."""
+        if self.is_fresh or last is None:
+            return network.initial_state(self.tokens.shape[1], self.inputs)
+        return last if self.goes_on is None else last.map(self.goes_on.mul)
 
-class Batches:
-    def __init__(self, dataset: Dataset, mode: Mode, device: torch.device) -> None:
-        self._dataset, self._mode, self._device = dataset, mode, device
+    def at_targets(self, features: Tensor) -> Tensor:
+        """(time, rows, hidden) -> (predicted, hidden)"""
+        features = features.flatten(0, 1)
+        return features if self.predicted is None else features[self.predicted]
+
+
+class Batches(ABC):
+    def __init__(self, dataset: Dataset, device: torch.device) -> None:
+        self._dataset, self._device = dataset, device
         self._tokens = torch.from_numpy(dataset.tokens).to(device)
 
+    @abstractmethod
     def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
         """One shuffled pass."""
-        if self._mode == "text":
-            # Each row reads on through its own stretch; the stretches move from pass to pass.
-            size = len(self._tokens)
-            starts = random.integers(size) + np.arange(rows) * size // rows
-            for step in range(max(1, round(size / rows / bptt))):
-                places = starts + step * bptt
-                is_due = random.random() < rows / _WINDOWS_BETWEEN_RESTARTS
-                goes_on = self._restart_one(places, random) if is_due else None
-                yield Window(places, np.full(rows, bptt), step == 0, goes_on=goes_on)
-            return
-        order = random.permutation(len(self._dataset.starts))
-        lengths = (self._dataset.ends - self._dataset.starts)[order]
-        order = order[np.lexsort((lengths, np.arange(len(order)) // (rows * _POOL_BATCHES)))]
-        for first in random.permutation(np.arange(0, len(order), rows)):
-            yield from self._item_windows(order[first : first + rows], bptt)
 
+    @abstractmethod
     def in_order(self, rows: int, bptt: int) -> Iterator[Window]:
         """Every token once."""
-        if self._mode == "text":
-            size = len(self._tokens) - 1
-            # A row starts with no context, so a short text is not cut into many.
-            bounds = np.linspace(0, size, min(rows, size // 400 + 1) + 1).astype(np.int64)
-            yield from _windows(bounds[:-1], np.diff(bounds), bptt)
-            return
-        order = np.argsort(self._dataset.ends - self._dataset.starts)
-        for first in range(0, len(order), rows):
-            yield from self._item_windows(order[first : first + rows], bptt)
 
     def load(self, window: Window) -> Batch:
         time = max(1, int(window.lengths.max()))
@@ -94,6 +86,35 @@ class Batches:
         goes_on = None if window.goes_on is None else self._send(window.goes_on[:, None])
         return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs, goes_on)
 
+    def _gather(self, starts: Places, time: int) -> Tensor:
+        places = (starts + np.arange(time)[:, None]) % len(self._tokens)
+        return self._tokens[self._send(places)].long()
+
+    def _send(self, array: NDArray[Any]) -> Tensor:
+        tensor = torch.from_numpy(array)
+        if self._device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
+            return tensor.pin_memory().to(self._device, non_blocking=True)
+        return tensor.to(self._device)
+
+
+class TextBatches(Batches):
+    """Each row reads on through its own stretch of the text."""
+
+    def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
+        size = len(self._tokens)
+        starts = random.integers(size) + np.arange(rows) * size // rows  # new in each pass
+        for step in range(max(1, round(size / rows / bptt))):
+            places = starts + step * bptt
+            is_due = random.random() < rows / _WINDOWS_BETWEEN_RESTARTS
+            goes_on = self._restart_one(places, random) if is_due else None
+            yield Window(places, np.full(rows, bptt), step == 0, goes_on=goes_on)
+
+    def in_order(self, rows: int, bptt: int) -> Iterator[Window]:
+        size = len(self._tokens) - 1
+        # A row starts with no context, so a short text is not cut into many.
+        bounds = np.linspace(0, size, min(rows, size // 400 + 1) + 1).astype(np.int64)
+        return _windows(bounds[:-1], np.diff(bounds), bptt)
+
     def _restart_one(self, places: Places, random: np.random.Generator) -> NDArray[np.bool_]:
         """Pick a row to start afresh, if possible one that is at the start of a line.
 
@@ -105,23 +126,43 @@ class Batches:
         row = (random.random(len(places)) + (is_line_end[0] & ~is_line_end[1])).argmax()
         return np.arange(len(places)) != row
 
+
+class LineBatches(Batches):
+    """Each row is one item."""
+
+    def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
+        order = random.permutation(len(self._dataset.starts))
+        lengths = (self._dataset.ends - self._dataset.starts)[order]
+        order = order[np.lexsort((lengths, np.arange(len(order)) // (rows * _POOL_BATCHES)))]
+        for first in random.permutation(np.arange(0, len(order), rows)):
+            yield from self._item_windows(order[first : first + rows], bptt)
+
+    def in_order(self, rows: int, bptt: int) -> Iterator[Window]:
+        order = np.argsort(self._dataset.ends - self._dataset.starts)
+        for first in range(0, len(order), rows):
+            yield from self._item_windows(order[first : first + rows], bptt)
+
     def _item_windows(self, items: Places, bptt: int) -> Iterator[Window]:
         starts, ends = self._dataset.starts[items], self._dataset.ends[items]
-        if self._mode == "pairs":
-            input_starts = np.where(items > 0, self._dataset.ends[items - 1], 0) + 1
-            yield Window(starts, ends - starts, True, input_starts)
-        else:
-            yield from _windows(starts, ends - starts, bptt)
+        return _windows(starts, ends - starts, bptt)
 
-    def _gather(self, starts: Places, time: int) -> Tensor:
-        places = (starts + np.arange(time)[:, None]) % len(self._tokens)
-        return self._tokens[self._send(places)].long()
 
-    def _send(self, array: NDArray[Any]) -> Tensor:
-        tensor = torch.from_numpy(array)
-        if self._device.type == "cuda":  # from pinned memory the copy does not wait for the GPU
-            return tensor.pin_memory().to(self._device, non_blocking=True)
-        return tensor.to(self._device)
+class PairBatches(LineBatches):
+    """An output is never cut into windows, since its gradient has to reach the encoder."""
+
+    def _item_windows(self, items: Places, bptt: int) -> Iterator[Window]:
+        starts, ends = self._dataset.starts[items], self._dataset.ends[items]
+        input_starts = np.where(items > 0, self._dataset.ends[items - 1], 0) + 1
+        yield Window(starts, ends - starts, True, input_starts)
+
+
+def make_batches(dataset: Dataset, mode: Mode, device: torch.device) -> Batches:
+    kinds: dict[type, Callable[..., Batches]] = {
+        Text: TextBatches,
+        Lines: LineBatches,
+        Pairs: PairBatches,
+    }
+    return kinds[type(mode)](dataset, device)
 
 
 def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:

@@ -1,20 +1,53 @@
-"""Interpolated modified Kneser-Ney (Chen and Goodman, 1998), counted with array operations.
+"""Training an n-gram model: interpolated modified Kneser-Ney (Chen and Goodman, 1998).
 
-`textgen.models.ngram` describes the arrays that come out.
+It is one pass of array operations, without torch. `textgen.models.ngram` describes the arrays
+that come out.
 """
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
+from textgen.corpus.split import Corpus
+from textgen.errors import TextgenError, UsageError
 from textgen.models.config import Weights
-from textgen.models.ngram import UNSEEN, Level
+from textgen.models.modes import mode_of
+from textgen.models.ngram import UNSEEN, Level, NgramConfig
 from textgen.models.predictor import Floats
-from textgen.training.dataset import Dataset
+from textgen.models.saved import History, SavedModel
+from textgen.observer import Observer
+from textgen.options import TrainOptions
+from textgen.scoring.chain_rule import bits_per_char
+from textgen.training import distributed
+from textgen.training.dataset import Dataset, encode_dataset
+from textgen.training.vocabulary import choose_tokenizer, measure
 
 # Peak memory while counting, for each token and each order.
-BYTES_A_GRAM = 40
+_BYTES_A_GRAM = 40
+_DEFAULT_ORDERS = {"subword": 5, "word": 5, "char": 8}
 
 Counts = NDArray[np.int64]
+
+
+def count_model(
+    corpus: Corpus, options: TrainOptions, history: History, observer: Observer
+) -> SavedModel:
+    if distributed.world_size() > 1:
+        raise UsageError("An n-gram model is counted by one process; run it without torchrun.")
+    tokenizer, mode = choose_tokenizer(corpus, options), mode_of(options)
+    order = options.get("order") or _DEFAULT_ORDERS[tokenizer.unit]
+    needed = _BYTES_A_GRAM * order * measure(corpus, tokenizer, mode).tokens
+    if needed > (room := psutil.virtual_memory().available):
+        raise TextgenError(
+            f"Counting needs about {needed / 1e9:,.1f} GB and {room / 1e9:,.1f} GB are free; "
+            "lower --order, or use less text."
+        )
+    dataset = encode_dataset(corpus.texts(), tokenizer, mode, observer, corpus.training_bytes)
+    weights = count_ngrams(dataset, order, len(tokenizer))
+    config = NgramConfig(mode=mode, vocab=len(tokenizer), order=len(weights) // len(Level._fields))
+    model = SavedModel(config=config, tokenizer=tokenizer, weights=weights, history=history)
+    history.valid_bits_per_char = bits_per_char(model, corpus.held_out, mode)
+    return model
 
 
 def count_ngrams(dataset: Dataset, order: int, vocab: int) -> Weights:

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgen.corpus.scratch import ScratchFile
-from textgen.errors import TextgenError
-from textgen.models.config import MAX_PAIR_CHARACTERS, Mode
+from textgen.models.modes import Mode
 from textgen.observer import Observer
 from textgen.tokenizer.codec import Tokenizer
 
@@ -44,26 +43,14 @@ def encode_dataset(
     line_ends, place, done, remaining = [np.zeros(1, np.int64)], 1, 0, iter(texts)
     while group := list(itertools.islice(remaining, _PASSAGES_AT_ONCE)):
         done += sum(len(text.encode()) for text in group)
-        if mode == "pairs":
-            group = [_as_two_lines(text) for text in group]
-        tokens = np.concatenate(tokenizer.encode_each(group))
+        tokens = np.concatenate(tokenizer.encode_each([mode.as_lines(text) for text in group]))
         file.append(tokens.astype(dtype).tobytes())
         counts += np.bincount(tokens, minlength=len(counts))
-        if mode != "text":
+        if mode.is_items:
             line_ends.append(place + np.flatnonzero(is_line_end[tokens]))
         place += len(tokens)
         observer.progress("Encoding", min(done, size), size)
     observer.progress("Encoding", size, size)
     bounds = np.concatenate(line_ends)
-    starts, ends = (bounds[1::2], bounds[2::2]) if mode == "pairs" else (bounds[:-1], bounds[1:])
+    starts, ends = (bounds[1::2], bounds[2::2]) if mode.has_encoder else (bounds[:-1], bounds[1:])
     return Dataset(file.as_array(dtype), counts, starts, ends)
-
-
-def _as_two_lines(pairs: str) -> str:
-    sides = pairs.replace("\t", "\n")
-    if len(longest := max(sides.split("\n"), key=len)) > MAX_PAIR_CHARACTERS:
-        raise TextgenError(
-            f"The pair with '{longest[:30]}...' is too long: each side may have "
-            f"{MAX_PAIR_CHARACTERS} characters. Shorten or remove it."
-        )
-    return sides

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import psutil
 import torch
 
-from textgen.choices import DeviceName
 from textgen.errors import TextgenError, is_out_of_memory
-from textgen.models.config import Config
+from textgen.models.config import NetworkConfig
+from textgen.options import DeviceName
 from textgen.training.plan import REFERENCE_FLOPS, Machine, Plan
 
 
@@ -62,7 +62,7 @@ def choose_device(name: DeviceName) -> Device:
     return Device(torch.device("cuda", index), torch.float16)
 
 
-def check_memory(config: Config, plan: Plan, device: Device) -> None:
+def check_memory(config: NetworkConfig, plan: Plan, device: Device) -> None:
     """Refuse a run that cannot fit, before the system starts swapping or kills it."""
     # Weights, gradients, two moments, the best so far, a copy to evaluate, and a checkpoint.
     weights = 4 * 12 * config.parameters

@@ -16,7 +16,7 @@ class Status:
     seconds_left: float
     train_bits_per_char: float
     curve: list[Evaluation]
-    snapshot: Callable[[], SavedModel]  # the network as it is now, without attention
+    snapshot: Callable[[], SavedModel]  # the network as it is now, without its cache
 
 
 class TrainingObserver(Observer):

@@ -24,7 +24,7 @@ from textgen.models.repeats import NO_PHRASE, Labels, RepeatBlocker, words_to_ma
 from textgen.models.row_math import sigmoid
 from textgen.tokenizer.codec import Tokenizer
 from textgen.training.dataset import Places
-from textgen.training.evaluation import Reading
+from textgen.training.evaluation import Predictions
 
 _WHITENING = 0.4  # 0.5 would give every direction the same variance
 _PCA_TOKENS = 8000
@@ -37,25 +37,25 @@ _ITERATIONS = 12
 
 
 def fit_cache(
-    reading: Reading, tokenizer: Tokenizer, base: NeuralCache | None
+    predictions: Predictions, tokenizer: Tokenizer, base: NeuralCache | None
 ) -> tuple[NeuralCache, Floats]:
     """The cache, and the log-probability of each target with it.
 
     With little held-out text, fine-tuning keeps its base's keys and starts from its gate.
     """
     cache = base
-    if cache is None or len(reading.targets) > _AMPLE_TOKENS:
-        words = words_to_match(tokenizer.decode(reading.targets))
-        cache = _unfitted(reading.features, RepeatBlocker(tokenizer, words))
-    keys, network = cache.keys(reading.features), np.exp(reading.log_probs)
-    labels, repeats = cache.blocker.follow([NO_PHRASE], reading.targets[None])
+    if cache is None or len(predictions.targets) > _AMPLE_TOKENS:
+        words = words_to_match(tokenizer.decode(predictions.targets))
+        cache = _unfitted(predictions.features, RepeatBlocker(tokenizer, words))
+    keys, network = cache.keys(predictions.features), np.exp(predictions.log_probs)
+    labels, repeats = cache.blocker.follow([NO_PHRASE], predictions.targets[None])
     targets, marks, phrases = labels.transpose(2, 0, 1).copy()
     stored = keys.copy()
     stored[[time for _, time in repeats]] = 0
     text = stored, targets, np.roll(phrases, 1), marks  # a key comes before its target
-    vote, total = _tally_all(keys, reading.item_starts, *text)
+    vote, total = _tally_all(keys, predictions.item_starts, *text)
     examples = [(keys, network, vote, total)]
-    if len(reading.item_starts) == 1:
+    if len(predictions.item_starts) == 1:
         # The gate must also suit a single sentence, where there is little to look back at.
         part = slice(len(keys) // 4)
         short = _tally_all(keys[part], np.arange(0, len(keys), _SHORT_TEXT), *text)

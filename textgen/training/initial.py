@@ -1,9 +1,9 @@
-"""The weights that a run starts from."""
+"""The weights that a run starts from: random ones, or a base's."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textgen.models.config import TIED_SCALE, Config, Weights
+from textgen.models.config import TIED_SCALE, NetworkConfig, Weights
 from textgen.models.predictor import Floats
 from textgen.models.saved import SavedModel
 from textgen.tokenizer.codec import BYTES
@@ -21,10 +21,10 @@ def frequencies(counts: NDArray[np.int64]) -> NDArray[np.float32]:
 
 
 def random_weights(
-    config: Config, counts: NDArray[np.int64], seed: int, *, tied: bool = False
+    config: NetworkConfig, counts: NDArray[np.int64], seed: int, *, tied: bool = False
 ) -> Weights:
     """A network that predicts each token's frequency, whatever it reads."""
-    random, shapes = np.random.default_rng(seed), config.network_shapes()
+    random, shapes = np.random.default_rng(seed), config.shapes()
     weights = {
         name: (2 * random.random(shape, np.float32) - 1) * config.hidden**-0.5
         for name, shape in shapes.items()
@@ -49,7 +49,7 @@ def transfer_weights(
     tokens that the base spells it with, and from its vector if it has one. A new character starts
     afresh, since its bytes say nothing of its meaning.
     """
-    fresh, pieces = random_weights(model.config, counts, seed), model.tokenizer.pieces
+    fresh, pieces = random_weights(model.network_config(), counts, seed), model.tokenizer.pieces
     weights = base.weights | {name: fresh[name] for name in (*_TOKEN_MATRICES, "head.bias")}
     known = {piece: token for token, piece in enumerate(base.tokenizer.pieces)}
     for token, piece in enumerate(pieces):

@@ -1,244 +1,246 @@
-"""The one training loop: for train, finetune and resume, on one process or many."""
+"""The training loop: take steps until the budget is spent, and keep the best weights."""
 
+import itertools
 import math
-import time
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
-from textgen.corpus.split import spread
+import numpy as np
+import torch
+
+from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError
 from textgen.models.saved import Evaluation, SavedModel
-from textgen.storage.model_file import load_model, save_model
+from textgen.storage.model_file import save_model
 from textgen.storage.names import resume_path
-from textgen.training.checkpoint import Job, Run, save_run
+from textgen.training import distributed
+from textgen.training.batches import Batch, make_batches
+from textgen.training.budget import Budget
+from textgen.training.checkpoint import Checkpoint
 from textgen.training.dataset import Dataset
 from textgen.training.devices import Device
-from textgen.training.evaluation import HeldOut, exact_match
-from textgen.training.events import Interrupted, Status
+from textgen.training.evaluation import HeldOut
+from textgen.training.events import Interrupted, Status, TrainingObserver
 from textgen.training.fit_cache import fit_cache
-from textgen.training.request import Site
-from textgen.training.signals import stop_requests
-from textgen.training.step import SETBACK_FACTOR, Learner
+from textgen.training.initial import frequencies
+from textgen.training.step import Learner
 
-_FIRST_CHECKPOINT_SECONDS = 5.0
-_CHECKPOINT_SECONDS = 40.0
+_WARM_UP_STEPS = 15
+_DECAY_SHARE = 0.7
 _CHECK_STEPS = 8  # between looks at the loss, each of which waits for the device
-_MIN_STEPS = 8  # even if reading has used up the budget
-_MAX_SETBACKS = 3
+_DIVERGENCE_FACTOR = 0.3  # of the learning rate, after each
+_MAX_DIVERGENCES = 3
 _PATIENCE = 5  # evaluations in a row that are clearly worse than the best
-_POINTER_SECONDS_A_TOKEN = 1.2e-5
+_CACHE_SECONDS_A_TOKEN = 1.2e-5
 _EXIT_SECONDS = 0.15
 
 
-def held_out_sample(texts: list[str], job: Job, tokens: int) -> list[str]:
-    """An even sample of about so many tokens, so that evaluating costs little of the budget."""
-    share = tokens / job.tokens_per_char / sum(map(len, texts))
-    return spread(texts, 1 if share > 0.7 else share)
+def lr_factor(step: int, progress: float) -> float:
+    """A short warm-up, a plateau, and a straight line down to nearly nothing."""
+    return min((step + 1) / _WARM_UP_STEPS, 1.0, (1 - progress) / _DECAY_SHARE + 0.01)
 
 
 class Trainer:
     def __init__(
         self,
-        run: Run,
+        run: Checkpoint,
+        corpus: Corpus,
         dataset: Dataset,
-        held_out: list[str],
         device: Device,
-        site: Site,
+        budget: Budget,
+        path: Path,
+        observer: TrainingObserver,
     ) -> None:
-        self._run, self._path, self._team, self._observer = run, site.path, site.team, site.observer
-        self._plan, self._position, self._history = run.job.plan, run.position, run.best.history
-        self._learner = Learner(run, dataset, device, site.team)
-        model = run.best
+        self.run, self.budget, self.path, self.observer = run, budget, path, observer
+        self.plan, self.position, self.history = run.plan, run.position, run.best.history
+        self.learner = Learner(run.best, run.plan, frequencies(dataset.counts), device)
+        if run.tensors:
+            self.learner.load(run.tensors)
+        self._batches = make_batches(dataset, run.best.config.mode, device.place)
         self._watched, self._final = (
-            HeldOut(
-                held_out_sample(held_out, run.job, n),
-                model.tokenizer,
-                model.config.mode,
-                device.place,
-            )
-            for n in (self._plan.watched_tokens, self._plan.final_tokens)
+            HeldOut(corpus.held_out_sample(size), run.best, device.place)
+            for size in (run.plan.watched_chars, run.plan.final_chars)
         )
-        self._started = site.started - self._history.seconds  # as if it had never been stopped
-        self._closing_seconds = 0.0
+        self._losses: list[tuple[torch.Tensor, int]] = []  # and token counts, since the last check
         self._train_loss = math.nan  # nats a token, smoothed
         self._published_step = 0
 
-    def train(self) -> SavedModel:
-        with stop_requests() as signals:
-            if not self._history.curve:
+    def fit(self) -> SavedModel:
+        """Train to the end. Returns the best weights, with their neural cache fitted."""
+        position, batches = self.position, self._batches_from_here()
+        with _stop_requests() as signals:
+            if not self.history.curve:
                 self._evaluate()
-            stopped_by = self._learn(signals)
-            if stopped_by:
-                self._save_checkpoint(is_last=True)
-                reads_stdin = "-" in (*self._run.job.sources, self._run.job.valid)
-                raise Interrupted(self._path, stopped_by, self._has_learned(), reads_stdin)
-            return self._finish()
-
-    def _learn(self, signals: list[int]) -> int:
-        """Step until the budget is spent; the signal, if one cuts that short."""
-        plan, position = self._plan, self._position
-        began, began_at = time.monotonic(), position.progress
-        checkpoint_due = began + _FIRST_CHECKPOINT_SECONDS
-        while True:
-            now = time.monotonic()
-            views = self._team.gather(
-                (self._progress(now, began, began_at), now, max(signals, default=0))
-            )
-            position.progress = views[0][0]
-            if position.progress >= 1:
-                return 0
-            if signal := max(view[2] for view in views):
-                return signal
-            if position.progress * plan.evaluations >= position.marks + 1:
-                position.marks = int(position.progress * plan.evaluations)
-                self._evaluate()
-                if plan.stops_early and self._is_overfitting():
-                    self._observer.remark(
-                        "Stopping early: the held-out loss is only getting worse."
-                    )
-                    return 0
-            if self._team.leaders(now >= checkpoint_due):
-                self._save_checkpoint(is_last=False)
-                checkpoint_due = now + _CHECKPOINT_SECONDS
-            self._learner.step()
-            if position.step % _CHECK_STEPS == 0:
+            self.budget.begin(position.progress)
+            while self._goes_on(signals):
+                factor = lr_factor(position.step, position.progress)
+                batch = next(batches)
+                loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
+                self._losses.append((loss, len(batch.targets)))
+                position.step += 1
+                if position.step % _CHECK_STEPS == 0:
+                    self._check_loss()
+                    self._report()
+            if self.history.curve[-1].step != position.step:
                 self._check_loss()
-                pace = (time.monotonic() - began) / max(1e-9, position.progress - began_at)
-                self._report(pace * (1 - position.progress) + self._closing_seconds)
+                self._evaluate()
+            self._check_gain()
+            self.history.steps = position.step
+            return self._best_model(self._final)
 
-    def _progress(self, now: float, began: float, began_at: float) -> float:
-        plan, step = self._plan, self._position.step
-        if plan.seconds is None:
-            return step / plan.steps
-        deadline = self._started + plan.seconds - self._closing_seconds
-        by_clock = began_at + (1 - began_at) * (now - began) / max(1e-9, deadline - began)
-        return min(by_clock, step / _MIN_STEPS, 1.0)
+    def _batches_from_here(self) -> Iterator[Batch]:
+        """This process's share of each batch. Asking for one also seeds its step's dropout."""
+        plan, position = self.plan, self.position
+        rank, size = distributed.rank(), distributed.world_size()
+        while True:
+            random = np.random.default_rng([plan.seed, position.epoch])
+            windows = self._batches.epoch(plan.batch, plan.bptt, random)
+            for window in itertools.islice(windows, position.batch, None):
+                position.batch += 1
+                seed = plan.seed * 1_000_003 + position.step * size + rank
+                self.learner.random.manual_seed(seed % 2**63)
+                yield self._batches.load(window.share(rank, size))
+            position.epoch, position.batch = position.epoch + 1, 0
+
+    def _goes_on(self, signals: list[int]) -> bool:
+        """Do what is due between two steps. Every process follows the main one's clock."""
+        plan, position, budget = self.plan, self.position, self.budget
+        own = budget.progress(position.step), budget.is_checkpoint_due(), max(signals, default=0)
+        progress, is_due, stops = zip(*distributed.all_gather(own), strict=True)
+        position.progress = progress[0]
+        if position.progress >= 1:
+            return False
+        if any(stops):
+            self._save_checkpoint(is_last=True)
+            has_model = self.history.best.step > 0 or self.history.base is not None
+            reads_stdin = "-" in (*self.run.sources, self.run.options.get("valid"))
+            raise Interrupted(self.path, max(stops), has_model, reads_stdin)
+        if int(position.progress * plan.evaluations) > position.evaluations:
+            position.evaluations = int(position.progress * plan.evaluations)
+            self._evaluate()
+            recent, best = self.history.curve[-_PATIENCE:], self.history.best
+            if plan.stops_early and all(point.valid > 1.01 * best.valid for point in recent):
+                self.observer.remark("Stopping early: the held-out loss is only getting worse.")
+                return False
+        if is_due[0]:
+            self._save_checkpoint(is_last=False)
+        return True
 
     def _check_loss(self) -> None:
-        if (loss := self._learner.take_loss()) is None:
+        """Follow the training loss, and go back to the best weights if it has diverged."""
+        own = float(sum(loss for loss, _ in self._losses)), sum(n for _, n in self._losses)
+        total, count = np.sum(distributed.all_gather(own), 0).tolist()
+        self._losses.clear()
+        if not count:
             return
         # Guessing costs the log of the vocabulary. NaN fails this comparison too.
-        if not loss < 2 * math.log(self._run.best.config.vocab):
-            self._recover()
-        elif math.isnan(self._train_loss):
-            self._train_loss = loss
-        else:
-            self._train_loss += 0.2 * (loss - self._train_loss)
-
-    def _recover(self) -> None:
-        position = self._position
-        position.setbacks += 1
-        if position.setbacks > _MAX_SETBACKS:
+        if (loss := total / count) < 2 * math.log(self.run.best.config.vocab):
+            last = loss if math.isnan(self._train_loss) else self._train_loss
+            self._train_loss = last + 0.2 * (loss - last)
+            return
+        self.position.divergences += 1
+        if self.position.divergences > _MAX_DIVERGENCES:
             raise self._failure("The loss keeps diverging")
-        self._learner.go_back_to(self._team.leaders(self._run.best.weights))
-        self._observer.remark(
-            f"The loss diverged at step {position.step}. Going back to the weights of step "
-            f"{self._history.best.step} with the rate lowered to "
-            f"{self._plan.lr * SETBACK_FACTOR**position.setbacks:.2g}."
+        self.learner.restart_from(distributed.broadcast(self.run.best.weights))
+        self.observer.remark(
+            f"The loss diverged at step {self.position.step}. Going back to the weights of step "
+            f"{self.history.best.step} with the rate lowered to "
+            f"{self.plan.lr * _DIVERGENCE_FACTOR**self.position.divergences:.2g}."
         )
 
     def _evaluate(self) -> None:
         """Add a point to the curve, and keep the weights if they are the best so far."""
-        network, history, began = self._learner.network, self._history, time.monotonic()
-        reading = self._watched.read(network)
-        valid = self._watched.bits_per_char(reading.log_probs)
-        is_pairs = network.config.mode == "pairs"
-        point = Evaluation(
-            self._position.step,
-            time.monotonic() - self._started,
-            valid if math.isnan(self._train_loss) else self._train_bits(),
-            valid,
-            exact_match(reading) if is_pairs else None,
+        network, history, began = self.learner.network, self.history, self.budget.elapsed()
+        predictions = self._watched.predict(network)
+        valid, now = self._watched.bits_per_char(predictions.log_probs), self.budget.elapsed()
+        train = valid if math.isnan(self._train_loss) else self._train_bits()
+        point = distributed.broadcast(
+            Evaluation(self.position.step, now, train, valid, predictions.exact_match)
         )
-        point = self._team.leaders(point)
         if math.isfinite(point.valid):
             if not history.curve or point.valid < history.best.valid:
-                self._run.best.weights.update(network.export())
+                self.run.best.weights.update(network.export())
             history.curve.append(point)
-        # The run ends with one more of these, a longer one, and fitting the attention.
-        readings = (time.monotonic() - began) * (1 + self._final.tokens / self._watched.tokens)
-        fitting = _POINTER_SECONDS_A_TOKEN * self._final.tokens * (network.config.mode == "text")
-        self._closing_seconds = readings + fitting + _EXIT_SECONDS
+        # The run ends with one more of these, a longer one, and fitting the cache.
+        evaluating = (now - began) * (1 + self._final.tokens / self._watched.tokens)
+        fitting = _CACHE_SECONDS_A_TOKEN * self._final.tokens * (not network.config.mode.is_items)
+        self.budget.reserve = evaluating + fitting + _EXIT_SECONDS
 
-    def _is_overfitting(self) -> bool:
-        recent, best = self._history.curve[-_PATIENCE:], self._history.best
-        return all(point.valid > 1.01 * best.valid for point in recent)
-
-    def _has_learned(self) -> bool:
-        return self._history.best.step > 0 or self._history.base is not None
-
-    def _train_bits(self) -> float:
-        tokens_per_char = self._run.job.tokens_per_char
-        if self._run.best.config.mode == "pairs":  # only the outputs are predicted
-            tokens_per_char = self._watched.item_tokens / self._watched.characters
-        return self._train_loss * tokens_per_char / math.log(2)
-
-    def _report(self, seconds_left: float) -> None:
-        self._observer.training(
-            Status(
-                progress=self._position.progress,
-                step=self._position.step,
-                seconds_left=seconds_left,
-                train_bits_per_char=self._train_bits(),
-                curve=self._history.curve,
-                snapshot=lambda: replace(self._run.best, weights=self._learner.network.export()),
-            )
+    def _check_gain(self) -> None:
+        history = self.history
+        if history.best.step > 0:
+            return
+        if self.position.divergences or history.curve[-1].valid > 2 * history.best.valid:
+            raise self._failure("Training made the model no better")
+        self.observer.remark(
+            "Training did not lower the held-out loss, so the first weights are kept. "
+            "It needs more text or more steps."
         )
 
+    def _best_model(self, held_out: HeldOut) -> SavedModel:
+        best, network = self.run.best, self.learner.network
+        current = network.export()
+        network.load(best.weights)
+        predictions = held_out.predict(network)
+        network.load(current)
+        weights, log_probs = best.weights, predictions.log_probs
+        if network.config.has_cache:
+            cache, log_probs = fit_cache(predictions, best.tokenizer, best.cache())
+            weights = weights | cache.export()
+        self.history.exact_match = predictions.exact_match
+        self.history.valid_bits_per_char = held_out.bits_per_char(log_probs)
+        return replace(best, weights=weights)
+
     def _save_checkpoint(self, *, is_last: bool) -> None:
-        self._history.steps = self._position.step
-        self._history.seconds = time.monotonic() - self._started
-        run = replace(self._run, tensors=self._learner.tensors())
-        if self._team.leads:
-            save_run(run, resume_path(self._path))
+        """Write the file to resume from, and bring the model file up to date."""
+        self.history.steps, self.history.seconds = self.position.step, self.budget.elapsed()
+        checkpoint = replace(self.run, tensors=self.learner.export())
+        if distributed.is_main():
+            checkpoint.save(resume_path(self.path))
         # Only after saving, so that the resumed run cannot tell that it was stopped.
         if is_last:
             self._evaluate()
-        if self._team.leads and self._history.best.step > self._published_step:
-            self._publish(self._watched)
+        if distributed.is_main() and self.history.best.step > self._published_step:
+            save_model(self._best_model(self._watched), self.path)
+            self._published_step = self.history.best.step
 
-    def _publish(self, held_out: HeldOut) -> None:
-        """Fit the attention to the best weights, and write the model file."""
-        best, network = self._run.best, self._learner.network
-        current = network.export()
-        network.load(best.weights)
-        reading = held_out.read(network)
-        network.load(current)
-        weights, log_probs = dict(best.weights), reading.log_probs
-        if best.config.has_cache:
-            cache, log_probs = fit_cache(reading, best.tokenizer, best.cache())
-            weights |= cache.export()
-        else:
-            self._history.exact_match = exact_match(reading)
-        self._history.valid_bits_per_char = held_out.bits_per_char(log_probs)
-        self._history.seconds = time.monotonic() - self._started
-        save_model(replace(best, weights=weights), self._path)
-        self._published_step = self._history.best.step
+    def _train_bits(self) -> float:
+        return self._train_loss * self.plan.tokens_per_char / math.log(2)
 
-    def _finish(self) -> SavedModel:
-        if self._history.curve[-1].step != self._position.step:
-            self._check_loss()
-            self._evaluate()
-        if self._history.best.step == 0:
-            if (
-                self._position.setbacks
-                or self._history.curve[-1].valid > 2 * self._history.best.valid
-            ):
-                raise self._failure("Training made the model no better")
-            self._observer.remark(
-                "Training did not lower the held-out loss, so the first weights are kept. "
-                "It needs more text or more steps."
+    def _report(self) -> None:
+        self.observer.training(
+            Status(
+                progress=self.position.progress,
+                step=self.position.step,
+                seconds_left=self.budget.seconds_left(self.position.progress),
+                train_bits_per_char=self._train_bits(),
+                curve=self.history.curve,
+                snapshot=lambda: replace(self.run.best, weights=self.learner.network.export()),
             )
-        self._history.steps, self._history.finished = self._position.step, True
-        if not self._team.leads:
-            return self._run.best
-        self._publish(self._final)
-        resume_path(self._path).unlink(missing_ok=True)
-        return load_model(self._path)  # as anyone else will get it, in half precision
+        )
 
     def _failure(self, cause: str) -> TextgenError:
-        if self._team.leads:
-            resume_path(self._path).unlink(missing_ok=True)
-        kept = f" {self._path} has the best weights so far." if self._published_step else ""
+        if distributed.is_main():
+            resume_path(self.path).unlink(missing_ok=True)
+        kept = f" {self.path} has the best weights so far." if self._published_step else ""
         return TextgenError(
-            f"{cause} at --lr {self._plan.lr:g}; try a far lower one, or none.{kept}"
+            f"{cause} at --lr {self.plan.lr:g}; try a far lower one, or none.{kept}"
         )
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM, so that the loop can stop between two steps."""
+    received: list[int] = []
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main_thread else ()
+    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,133 +1,212 @@
-"""From sources to a model file: training, fine-tuning and resuming. torch is loaded last."""
+"""A run, from its sources to its model file: prepare, fit, save.
+
+torch is imported late, so that a mistake is reported at once and an n-gram model never waits.
+"""
 
 import os
+import secrets
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from textgen.choices import DeviceName
-from textgen.corpus.reader import source_name
+from threadpoolctl import ThreadpoolController
+
+from textgen.corpus.files import source_name
+from textgen.corpus.reader import check_reading
 from textgen.corpus.split import Corpus, load_corpus
 from textgen.errors import TextgenError, UsageError
-from textgen.models.saved import SavedModel
-from textgen.storage.names import SUFFIX, ModelName, candidate_paths, claim_path, resume_path
-from textgen.training.checkpoint import load_run
-from textgen.training.distributed import Team, join_team
+from textgen.models.config import NetworkConfig
+from textgen.models.modes import mode_of
+from textgen.models.saved import History, SavedModel
+from textgen.options import DeviceName, TrainOptions
+from textgen.storage.model_file import load_model, save_model
+from textgen.storage.names import SUFFIX, claim_path, is_same_file, resume_path
+from textgen.tokenizer.codec import Tokenizer
+from textgen.training import distributed
+from textgen.training.budget import Budget, Clock
+from textgen.training.checkpoint import Checkpoint
+from textgen.training.counting import count_model
+from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.events import TrainingObserver
-from textgen.training.ngram_run import train_ngram
-from textgen.training.request import Request, Site
+from textgen.training.initial import random_weights
+from textgen.training.plan import Machine, Plan, Workload, plan_training
 from textgen.training.torch_import import import_torch
-from textgen.training.vocabulary import adapt_vocabulary, choose_vocabulary
+from textgen.training.vectors import embed_vectors, read_vectors
+from textgen.training.vocabulary import choose_tokenizer, measure
 
-Trained = tuple[Path, SavedModel]
-
-_GLIMPSE_BYTES = 10_000
-_LIST_LINE_BYTES = 16  # on average; even verse has longer lines
-
-
-def train(request: Request, observer: TrainingObserver, started: float) -> Trained:
-    """`started` is the moment on the monotonic clock from which the budget counts."""
-    if request.options.vectors is not None and request.options.unit != "word":
-        raise UsageError("--vectors holds vectors of words; add --unit word.")
-    with _site_for(request, observer, started) as site:
-        corpus = _load(request, observer)
-        if request.options.arch == "ngram":
-            return site.path, train_ngram(request, corpus, site)
-        # Importing torch takes seconds and one core; sentencepiece can work on another.
-        with ThreadPoolExecutor(1) as pool:
-            vocabulary = pool.submit(choose_vocabulary, request, corpus)
-            import_torch()
-        from textgen.training.launch import launch
-
-        return site.path, launch(request, corpus, vocabulary.result(), site)
+_NETWORK_ONLY = (
+    "time", "epochs", "steps", "hidden", "layers", "lr", "batch", "bptt", "dropout", "vectors",
+)  # fmt: skip
 
 
-def finetune(
-    request: Request, base_path: Path, base: SavedModel, observer: TrainingObserver, started: float
-) -> Trained:
-    if base.config.arch == "ngram":
-        raise TextgenError(
-            f"{base_path} is an n-gram model, which has no weights to fine-tune; "
-            "name a network with --model, or train an n-gram model on both texts."
-        )
-    if request.out is not None and _is_same_file(request.out, base_path):
-        raise UsageError("--out names the base model, which is never changed; choose another.")
-    if request.options.vectors is not None and request.options.vocab is None:
-        raise UsageError("--vectors starts the tokens of a new vocabulary; add --vocab.")
-    request = request.read_as(base)
-    with _site_for(request, observer, started) as site:
-        corpus = _load(request, observer)
-        vocabulary = adapt_vocabulary(request, corpus, base.tokenizer)
-        import_torch()
-        from textgen.training.launch import launch_from
+class Recipe:
+    """How a network begins when it is trained from scratch. `Finetuning` overrides each choice."""
 
-        return site.path, launch_from(base, base_path.name, request, corpus, vocabulary, site)
+    base_name: str | None = None
+
+    def __init__(self, options: TrainOptions, observer: TrainingObserver) -> None:
+        self.options, self.observer = options, observer
+
+    def check(self) -> None:
+        if "vectors" in self.options and self.options.get("unit") != "word":
+            raise UsageError("--vectors holds vectors of words; add --unit word.")
+
+    def tokenizer(self, corpus: Corpus) -> Tokenizer:
+        return choose_tokenizer(corpus, self.options)
+
+    def plan(
+        self, corpus: Corpus, work: Workload, machine: Machine, seed: int
+    ) -> tuple[NetworkConfig, Plan]:
+        return plan_training(self.options, work, machine, seed)
+
+    def initialise(self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset) -> None:
+        config = model.network_config()
+        model.weights.update(random_weights(config, dataset.counts, plan.seed, tied=plan.tied))
+        if vectors := read_vectors(self.options.get("vectors"), model.tokenizer, self.observer):
+            embed_vectors(model.weights["embedding.weight"], vectors)
+
+
+def train(
+    sources: list[str],
+    recipe: Recipe,
+    resumed: Checkpoint | None = None,
+    clock: Clock = time.monotonic,
+) -> tuple[Path, SavedModel]:
+    """The one procedure behind `train`, `finetune` and `resume`."""
+    options, observer = recipe.options, recipe.observer
+    started = (observer.started_at or clock()) - (resumed.best.history.seconds if resumed else 0)
+    is_counted = options.get("arch") == "ngram"
+    _check(sources, options, is_counted)
+    recipe.check()
+    with distributed.process_group(), _claim(sources, options) as path:
+        corpus = load_corpus(sources, options, mode_of(options).is_items, observer)
+        if is_counted:
+            model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
+        else:
+            run = resumed or _prepare(sources, corpus, recipe)
+            budget = Budget(run.plan.steps, run.plan.seconds, clock, started)
+            model = _fit(run, corpus, recipe, budget, path)
+        model.history.seconds, model.history.finished = clock() - started, True
+        return path, _save(model, path)
 
 
 def resume(
-    name: ModelName, device: DeviceName, observer: TrainingObserver, started: float
-) -> Trained:
-    paths = candidate_paths(os.fspath(name).removesuffix(".resume"))
-    path = next((path for path in paths if resume_path(path).is_file()), None)
-    if path is None:
-        has_ended = any(map(Path.is_file, paths))
-        raise TextgenError(
-            f"The run of '{name}' has ended, so there is nothing to resume; "
-            f"to train it further, use `textgen finetune FILE --model {name}`."
-            if has_ended
-            else f"There is no interrupted run '{name}'; give --resume the path of its model."
-        )
-    with _claimed(path.stem, path, True) as (team, _):
-        run = load_run(resume_path(path))
-        job = run.job
-        corpus = load_corpus(job.sources, job.valid, job.reading, observer)
-        if corpus.fingerprint != job.fingerprint:
-            raise TextgenError(
-                f"The text of {', '.join(run.best.history.sources)} has changed since this run "
-                "began; restore it, or start a new run."
-            )
+    path: Path, device: DeviceName, observer: TrainingObserver, clock: Clock = time.monotonic
+) -> tuple[Path, SavedModel]:
+    run = Checkpoint.load(resume_path(path))
+    options = run.options | {"out": path, "force": True, "device": device}
+    options.pop("vectors", None)  # they are in the weights by now
+    return train(run.sources, Recipe(options, observer), run, clock)
+
+
+def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
+    """A run at its step 0, with a tokenizer and a plan but no weights yet."""
+    options = recipe.options
+    # Importing torch takes seconds and one core; sentencepiece can work on another.
+    with ThreadPoolExecutor(1) as pool:
+        learning = pool.submit(recipe.tokenizer, corpus)
         import_torch()
-        from textgen.training.launch import go_on
+        from textgen.training.devices import choose_device
+    tokenizer = distributed.broadcast(learning.result())
+    machine = choose_device(options.get("device", "auto")).machine(distributed.world_size())
+    seed = secrets.randbits(31) if (asked := options.get("seed")) is None else asked
+    work = measure(corpus, tokenizer, mode_of(options))
+    config, plan = distributed.broadcast(recipe.plan(corpus, work, machine, seed))
+    history, valid = _history(sources, corpus, recipe), options.get("valid")
+    return Checkpoint(
+        sources=[_from_anywhere(source) for source in sources],
+        options=options | {"valid": valid and _from_anywhere(os.fspath(valid))},
+        fingerprint=corpus.fingerprint,
+        plan=plan,
+        best=SavedModel(config=config, tokenizer=tokenizer, weights={}, history=history),
+    )
 
-        return path, go_on(run, corpus, device, Site(path, team, observer, started))
+
+def _fit(run: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: Path) -> SavedModel:
+    model, plan, observer = run.best, run.plan, recipe.observer
+    if corpus.fingerprint != run.fingerprint:
+        raise TextgenError(
+            f"The text of {', '.join(model.history.sources)} has changed since this run "
+            "began; restore it, or start a new run."
+        )
+    import_torch()
+    from textgen.training.devices import check_memory, choose_device, explain_out_of_memory
+    from textgen.training.loop import Trainer
+
+    device = choose_device(recipe.options.get("device", "auto"))
+    check_memory(model.network_config(), plan, device)
+    model.history.device = str(device)
+    observer.planned(model, plan)
+    texts = corpus.texts(plan.byte_limit)
+    dataset = encode_dataset(texts, model.tokenizer, model.config.mode, observer, plan.byte_limit)
+    if not model.weights:
+        recipe.initialise(model, plan, corpus, dataset)
+    observer.held_out(corpus.held_out)
+    # NumPy's own threads would spin on the cores that torch needs.
+    numpy_threads = ThreadpoolController().select(internal_api="openblas")
+    with explain_out_of_memory(), numpy_threads.limit(limits=1):
+        return Trainer(run, corpus, dataset, device, budget, path, observer).fit()
 
 
-def _load(request: Request, observer: TrainingObserver) -> Corpus:
-    corpus = load_corpus(request.sources, request.valid, request.reading, observer)
-    if request.mode == "text" and _is_list(corpus):
-        observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
-    return corpus
+def _save(model: SavedModel, path: Path) -> SavedModel:
+    if not distributed.is_main():
+        return model
+    save_model(model, path)
+    resume_path(path).unlink(missing_ok=True)
+    return load_model(path)  # as anyone else will get it, in half precision
 
 
-def _is_list(corpus: Corpus) -> bool:
-    """Distinct lines are counted, since a play repeats its speakers' names and its blank lines."""
-    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
-    return len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n")))
+def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
+    """Refuse options that do not go together."""
+    check_reading(sources, options)
+    if [*sources, options.get("valid")].count("-") > 1:
+        raise UsageError("Standard input can be read only once; name a file for the other.")
+    if len(options.keys() & {"time", "epochs", "steps"}) > 1:
+        raise UsageError("--time, --epochs and --steps each set the budget; give only one.")
+    if "order" in options and not is_counted:
+        raise UsageError("--order is the length of an n-gram; add --arch ngram.")
+    for_networks = [name for name in _NETWORK_ONLY if name in options]
+    if (device := options.get("device")) in ("cuda", "mps"):
+        for_networks.append(f"device {device}")
+    if is_counted and mode_of(options).has_encoder:
+        raise UsageError("--pairs needs a network; leave out --arch ngram.")
+    if is_counted and for_networks:
+        raise UsageError(
+            f"--{for_networks[0]} is for networks; an n-gram model is counted in one pass on the "
+            "CPU. Leave it out, or choose another --arch."
+        )
 
 
 @contextmanager
-def _site_for(request: Request, observer: TrainingObserver, started: float) -> Iterator[Site]:
-    inputs = [*request.sources, request.valid, request.options.vectors]
-    if request.out and any(name and _is_read_from(request.out, Path(name)) for name in inputs):
-        raise UsageError(f"--out names {request.out}, which this run reads; choose another.")
-    with _claimed(source_name(request.sources[0]), request.out, request.force) as (team, path):
-        if team.size > 1 and "-" in inputs:
-            raise UsageError("Several processes cannot share standard input; name a file.")
-        yield Site(path, team, observer, started)
-
-
-@contextmanager
-def _claimed(name: str, out: Path | None, force: bool) -> Iterator[tuple[Team, Path]]:
-    with join_team() as team, ExitStack() as stack:
-        path = stack.enter_context(claim_path(name, out, force)) if team.leads else Path()
-        yield team, team.leaders(path)
+def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
+    """The model's path, which the main process keeps from other runs."""
+    inputs = [name for name in (*sources, options.get("valid"), options.get("vectors")) if name]
+    out = Path(given) if (given := options.get("out")) else None
+    if out and any(_is_read_from(out, Path(name)) for name in inputs):
+        raise UsageError(f"--out names {out}, which this run reads; choose another.")
+    if distributed.world_size() > 1 and "-" in inputs:
+        raise UsageError("Several processes cannot share standard input; name a file.")
+    with ExitStack() as stack:
+        claim = claim_path(source_name(sources[0]), out, options.get("force", False))
+        yield distributed.broadcast(stack.enter_context(claim) if distributed.is_main() else Path())
 
 
 def _is_read_from(out: Path, source: Path) -> bool:
     is_inside = out.is_file() and source.resolve() in out.resolve().parents
-    return _is_same_file(out, source) or (is_inside and out.suffix != SUFFIX)
+    return is_same_file(out, source) or (is_inside and out.suffix != SUFFIX)
 
 
-def _is_same_file(first: Path, second: Path) -> bool:
-    return first.exists() and second.exists() and first.samefile(second)
+def _from_anywhere(source: str) -> str:
+    return str(Path(source).absolute()) if source != "-" and Path(source).exists() else source
+
+
+def _history(sources: list[str], corpus: Corpus, recipe: Recipe) -> History:
+    return History(
+        sources=["standard input" if s == "-" else Path(s).resolve().name for s in sources],
+        characters=corpus.characters,
+        base=recipe.base_name,
+        speaker=recipe.options.get("speaker"),
+        column=recipe.options.get("column"),
+    )

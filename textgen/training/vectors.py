@@ -6,18 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from textgen.corpus.blocks import split_lines
-from textgen.corpus.reader import ReadOptions, read_documents
+from textgen.corpus.reader import read_documents
 from textgen.errors import TextgenError
 from textgen.models.predictor import Floats
 from textgen.observer import Observer
+from textgen.options import Source
 from textgen.tokenizer.codec import BYTES, SPACE_MARK, Tokenizer
 
 # Larger than a random start, since these are worth keeping.
 _SCALE = 0.3
 
 
-def read_vectors(source: str, tokenizer: Tokenizer, observer: Observer) -> dict[int, Floats]:
+def read_vectors(
+    source: Source | None, tokenizer: Tokenizer, observer: Observer
+) -> dict[int, Floats]:
     """The vector of each token that has one. Only those are kept, so the file may be any size."""
+    if source is None:
+        return {}
     words = {
         token: word
         for token, piece in enumerate(tokenizer.pieces)
@@ -29,7 +34,7 @@ def read_vectors(source: str, tokenizer: Tokenizer, observer: Observer) -> dict[
         for token, word in words.items()
     }
     wanted, name = set(chain(*keys.values())), Path(source).name
-    documents = read_documents([source], ReadOptions(raw=True), observer)
+    documents = read_documents([source], {"raw": True}, observer)
     lines = (line for document in documents for line in split_lines(document.blocks))
     found: dict[str, Floats] = {}
     size = 0

@@ -1,70 +1,51 @@
 """A run's tokenizer, and how large the corpus is in its tokens."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+import math
+from dataclasses import replace
 
 from textgen.corpus.split import Corpus
+from textgen.models.modes import Mode, mode_of
+from textgen.options import TrainOptions
 from textgen.tokenizer.codec import Tokenizer
-from textgen.tokenizer.learn import MIN_COUNT, common_characters, learn_tokenizer
-from textgen.training.plan import Workload, choose_merges, choose_unit
-from textgen.training.request import Request
+from textgen.tokenizer.learn import MIN_COUNT, learn_tokenizer
+from textgen.training.plan import Workload, given_seconds
 
-_MEASURED_BYTES = 100_000
-_WORD_SAMPLE_BYTES = 20_000_000
-_MIN_SAMPLE_BYTES = 2_000_000
+SAMPLE_BYTES = 2_000_000  # at least, to learn tokens from
 _SAMPLE_BYTES_A_MERGE = 1000
+_MEASURED_BYTES = 100_000
+_MAX_WORDS = 20_000
 _MIN_SYMBOL_COUNT = 20
-# Fewer sightings than this teach a fresh token less than the base knows of its bytes.
-_MIN_NEW_CHARACTER_COUNT = 4
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    tokenizer: Tokenizer
-    work: Workload
+def choose_tokenizer(corpus: Corpus, options: TrainOptions) -> Tokenizer:
+    mode, glimpse = mode_of(options), "".join(corpus.texts(_MEASURED_BYTES))
+    unit = options.get("unit") or mode.default_unit(len(glimpse) / max(1, glimpse.count("\n")))
+    # Learn no more subwords than the run will meet often enough.
+    reached = min(corpus.training_bytes, 250_000 * (given_seconds(options) or math.inf))
+    merges = (
+        _MAX_WORDS if unit == "word" else int(min(8000, max(32, 2200 * (reached / 1e6) ** 0.3)))
+    )
+    wanted = merges if unit == "word" else min(options.get("vocab") or merges, _MAX_WORDS)
+    sample = mode.as_lines("".join(corpus.texts(max(SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * wanted))))
+    # Words that nobody asked for are those of short pairs: symbols, such as phonemes or months.
+    symbol_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200)
+    min_count = MIN_COUNT if options.get("unit") else symbol_count
+    tokenizer = learn_tokenizer(sample, unit, options.get("vocab"), merges, min_count)
+    return replace(tokenizer, straight_quotes=options.get("straight_quotes", False))
 
 
-def choose_vocabulary(request: Request, corpus: Corpus) -> Vocabulary:
-    options, size = request.options, corpus.training_bytes
-    glimpse = "".join(corpus.texts(_MEASURED_BYTES))
-    unit = choose_unit(options, len(glimpse), glimpse.count("\n"), request.mode)
-    merges = choose_merges(options, unit, size)
-    limit = max(_MIN_SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * min(options.vocab or merges, 20_000))
-    sample = _sample(request, corpus, _WORD_SAMPLE_BYTES if unit == "word" else limit)
-    # In short pairs a word gets a token only if it is a symbol, such as a phoneme or a month.
-    is_spelled = request.mode == "pairs" and options.unit is None
-    min_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200) if is_spelled else MIN_COUNT
-    tokenizer = learn_tokenizer(sample, unit, options.vocab, merges, min_count)
-    tokenizer = replace(tokenizer, straight_quotes=request.reading.straight_quotes)
-    return _measure(request, corpus, tokenizer)
-
-
-def adapt_vocabulary(request: Request, corpus: Corpus, base: Tokenizer) -> Vocabulary:
-    """The base's tokens, and one more for each common character that it spells in bytes."""
-    if request.options.vocab:
-        options = replace(request.options, unit=base.unit)
-        return choose_vocabulary(replace(request, options=options), corpus)
-    sample = _sample(request, corpus, _MIN_SAMPLE_BYTES)
-    tokenizer = base.with_characters(common_characters(sample, _MIN_NEW_CHARACTER_COUNT))
-    return _measure(request, corpus, tokenizer)
-
-
-def _sample(request: Request, corpus: Corpus, limit: int) -> str:
-    sample = "".join(corpus.texts(limit))
-    return sample.replace("\t", "\n") if request.mode == "pairs" else sample
-
-
-def _measure(request: Request, corpus: Corpus, tokenizer: Tokenizer) -> Vocabulary:
+def measure(corpus: Corpus, tokenizer: Tokenizer, mode: Mode) -> Workload:
     texts = list(corpus.texts(_MEASURED_BYTES))
-    tokens, text = np.concatenate(tokenizer.encode_each(texts)), "".join(texts)
-    work = Workload(
-        mode=request.mode,
+    text, tokens = "".join(texts), sum(map(len, tokenizer.encode_each(texts)))
+    predicted = [mode.predicted(passage) for passage in texts]
+    predicted_tokens = sum(map(len, tokenizer.encode_each(predicted)))
+    return Workload(
+        mode=mode,
         unit=tokenizer.unit,
         vocab=len(tokenizer),
         bytes=corpus.training_bytes,
-        tokens=round(len(tokens) * corpus.training_bytes / len(text.encode())),
-        tokens_per_char=len(tokens) / len(text),
-        item_tokens=len(tokens) / max(1, text.count("\n")),
+        tokens=round(tokens * corpus.training_bytes / len(text.encode())),
+        tokens_per_char=tokens / len(text),
+        predicted_tokens_per_char=predicted_tokens / sum(map(len, predicted)),
+        item_tokens=tokens / max(1, text.count("\n")),
     )
-    return Vocabulary(tokenizer, work)

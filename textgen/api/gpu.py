@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterator
 
-from textgen.choices import DeviceName, check_choice
-from textgen.errors import UsageError
+from textgen.models.config import NetworkConfig
 from textgen.models.predictor import Predictor
 from textgen.models.saved import SavedModel
+from textgen.options import DeviceName
 from textgen.training.torch_import import import_torch
 
 # Characters times parameters that NumPy gets through in about ten seconds.
@@ -21,28 +21,20 @@ def look_ahead(model: SavedModel, texts: Iterator[str]) -> tuple[bool, Iterator[
         seen.append(text)
         if (room := room - len(text)) < 0:
             break
-    return room < 0, itertools.chain(seen, texts)
+    return room < 0 and isinstance(model.config, NetworkConfig), itertools.chain(seen, texts)
 
 
-def choose_network(
+def gpu_network(
     model: SavedModel, device: DeviceName, is_long: bool, use_cache: bool
 ) -> Predictor | None:
-    """The torch network on a GPU, or None where NumPy finishes first."""
-    check_choice("device", device, DeviceName)
-    needs_torch = device in ("cuda", "mps")
-    if model.config.arch == "ngram":
-        if needs_torch:
-            raise UsageError(f"An n-gram model runs on the CPU; leave out --device {device}.")
+    """The model on a GPU, or None where NumPy finishes first."""
+    if device == "cpu" or (device == "auto" and not is_long):
         return None
-    if not needs_torch and (device == "cpu" or not is_long):
-        return None
+    config = model.network_config(f"--device {device}")
     import_torch()
-    from textgen.models import torch_network as network
-    from textgen.training import devices
+    from textgen.models.torch_network import GpuNetwork
+    from textgen.training.devices import choose_device
 
-    where = devices.choose_device(device).place
-    if where.type == "cpu":
+    if (place := choose_device(device).place).type == "cpu":
         return None
-    return network.GpuNetwork(
-        model.config, model.weights, model.cache() if use_cache else None, where
-    )
+    return GpuNetwork(config, model.weights, model.cache() if use_cache else None, place)

@@ -1,0 +1,87 @@
+"""Stop criteria: where a completion ends. Each sees the text that the one before it has left."""
+
+import re
+from dataclasses import dataclass
+
+from textgen.generation.completion import Completion, StopCriterion
+from textgen.options import LENGTH, SampleOptions
+from textgen.tokenizer.words import SENTENCE_END, WRITTEN_WORD
+
+_OPEN_LENGTH = 2000  # where another criterion is meant to end the sample
+_LAST_STRETCH = 200  # characters in which to look for the end of a sentence or a word
+_RUN_ON = 300  # characters
+_PARAGRAPH_END = re.compile(r"\S(?=\n\n)")
+
+
+@dataclass(frozen=True)
+class StopTexts:
+    texts: tuple[str, ...]
+
+    def end(self, completion: Completion, known: int) -> int | None:
+        places = [completion.text.find(t, max(0, known - len(t) + 1)) for t in self.texts]
+        return None if max(places) < 0 else min(place for place in places if place >= 0)
+
+    def settled(self, completion: Completion) -> int:
+        return len(completion.text) - max(map(len, self.texts)) + 1
+
+
+@dataclass(frozen=True)
+class MaxSentences:
+    count: int
+
+    def end(self, completion: Completion, known: int) -> int | None:
+        # The prompt's end tells "Mr" + "." from a sentence's end.
+        before, text = "" if completion.forgotten else completion.prompt[-4:], completion.text
+        start = len(before) + max(completion.sentence_end, known - 8)
+        ends = [match.end() - len(before) for match in SENTENCE_END.finditer(before + text, start)]
+        # Verse and lists may have no full stops, so a sentence that runs on ends with its line.
+        last = ends[-1] if ends else completion.sentence_end
+        if (line_end := text.find("\n", max(known, last + _RUN_ON))) >= 0:
+            ends.append(line_end)
+        for end in ends:
+            completion.sentences, completion.sentence_end = completion.sentences + 1, end
+            if completion.sentences == self.count:
+                return end
+        return None
+
+    def settled(self, completion: Completion) -> int:
+        return len(completion.text)
+
+
+@dataclass(frozen=True)
+class MaxLength:
+    """A text that grows too long is cut back to the end of a sentence, or else of a word."""
+
+    length: int
+
+    def end(self, completion: Completion, known: int) -> int | None:
+        text, room = completion.text, self.length - completion.forgotten
+        if len(text) <= room:
+            return None
+        earliest = max(1, room - _LAST_STRETCH)
+        half = max(earliest, self.length // 2 - completion.forgotten)
+        choices = (SENTENCE_END, half), (_PARAGRAPH_END, half), (WRITTEN_WORD, earliest)
+        for pattern, first in choices:
+            start = max(0, first - 10)  # a match may begin a little before it ends
+            if ends := [m.end() for m in pattern.finditer(text, start) if first <= m.end() <= room]:
+                return ends[-1]
+        return room
+
+    def settled(self, completion: Completion) -> int:
+        return self.length - completion.forgotten - _LAST_STRETCH
+
+
+def stop_criteria(
+    options: SampleOptions, texts: tuple[str, ...]
+) -> tuple[tuple[StopCriterion, ...], int]:
+    """The criteria that `options` and the stop `texts` ask for, and the greatest length."""
+    length, sentences, beam = options.get("length"), options.get("sentences"), options.get("beam")
+    if beam and not (texts or sentences or length):
+        sentences = 1  # the likeliest long text only repeats itself
+    if length is None:
+        is_open = not beam and (texts or sentences)
+        length = max(_OPEN_LENGTH, LENGTH * (sentences or 0)) if is_open else LENGTH
+    criteria: list[StopCriterion] = [StopTexts(texts)] if texts else []
+    if sentences:
+        criteria.append(MaxSentences(sentences))
+    return (*criteria, MaxLength(length)), length

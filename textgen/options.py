@@ -1,0 +1,194 @@
+"""Every option, declared once: a keyword in Python, and the flag of the same name.
+
+An option that is left out, or is None, is chosen by the code that uses it.
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get_type_hints
+
+from textgen.errors import UsageError
+
+Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
+Arch = Literal["lstm", "gru", "rnn", "ngram"]
+Unit = Literal["subword", "char", "word"]
+DeviceName = Literal["auto", "cpu", "cuda", "mps"]
+Breakdown = Literal["word", "token"]
+
+TEMPERATURE = 0.8
+LENGTH = 500
+LIMITS = {"vocab": 500_000, "hidden": 8192, "layers": 16, "order": 12}
+
+
+class Rule(NamedTuple):
+    words: str  # what follows "must be"
+    holds: Callable[[Any], bool]
+
+
+class Flag(NamedTuple):
+    help: str
+    metavar: str | None = None
+    rule: Rule | None = None
+    names: tuple[str, ...] = ()  # on the command line, if not just the keyword's
+
+
+class Advanced(Flag):
+    """A flag that `--help` lists apart."""
+
+
+def _whole(low: int, high: float = math.inf) -> Rule:
+    words = f"between {low} and {high:,}" if high < math.inf else f"{low} or more"
+    return Rule(words, lambda value: low <= value <= high and hasattr(value, "__index__"))
+
+
+def _one_of(choices: object) -> Rule:
+    return Rule(f"one of {', '.join(get_args(choices))}", get_args(choices).__contains__)
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
+def parse_duration(duration: str | float) -> float:
+    """Seconds in "90s", "5m", "2h", "1h30m", "5 min" or a plain number."""
+    text, seconds_in = str(duration).lower().replace(" ", ""), {"h": 3600, "m": 60, "s": 1, "": 1}
+    part = r"(\d+\.?\d*|\.\d+)(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?|$)"
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise UsageError(f"--time '{duration}' is not a duration; write it like 90s, 5m or 2h.")
+    return sum(float(number) * seconds_in[unit[:1]] for number, unit in re.findall(part, text))
+
+
+_POSITIVE = Rule("more than 0 and less than 1e12", lambda value: 1e-9 < value < 1e12)
+_DURATION = Rule(_POSITIVE.words, lambda value: _POSITIVE.holds(parse_duration(value)))
+_COUNT = _whole(1, 10**12)
+_NAME = Rule("a name", lambda value: bool(value.strip()))
+_ENCODING = Rule("a text encoding, such as utf-8, utf-16, cp1252 or gb18030", _is_encoding)
+_FILE = Rule(
+    "the name of a file, such as models/mine.safetensors",
+    lambda value: value not in ("", "-") and not value.endswith(("/", os.sep)),
+)
+_DROPOUT = Rule("at least 0 and below 1", lambda value: 0 <= value < 1)
+_TEMP = Rule("0 or more", lambda value: 0 <= value < math.inf)
+_TOP_P = Rule("above 0 and at most 1", lambda value: 0 < value <= 1)
+_MIN_P = Rule("between 0 and 1", lambda value: 0 <= value <= 1)
+_PENALTY = Rule("from 1 (none) to 1000", lambda value: 1 <= value <= 1000)
+_STOP = Rule("some text", lambda value: all([value] if isinstance(value, str) else value))
+
+Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
+Device = Annotated[
+    DeviceName,
+    Advanced("Where to compute. By default, wherever is fastest.", rule=_one_of(DeviceName)),
+]
+
+# One option a line is easier to read than the formatter's layout.
+# fmt: off
+# ruff: noqa: E501
+
+
+class TableOptions(TypedDict, total=False):
+    column: Annotated[str | None, Advanced("A table's column of text; for pairs, INPUT,OUTPUT.", "NAME", _NAME)]
+    speaker_column: Annotated[str | None, Advanced("A table's column of speakers.", "NAME", _NAME)]
+    encoding: Annotated[str | None, Advanced("The encoding, if it is misjudged.", "NAME", _ENCODING)]
+
+
+class FileOptions(TableOptions, total=False):
+    speaker: Annotated[str | None, Flag("Only this speaker's lines of a play or transcript.", "NAME", _NAME)]
+    raw: Annotated[bool, Advanced("Keep Gutenberg headers, line wrapping and a table's layout.")]
+
+
+class LineOptions(FileOptions, total=False):
+    lines: Annotated[bool, Flag("Each line is an item of its own: names, titles, posts.")]
+
+
+class ReadOptions(LineOptions, total=False):
+    pairs: Annotated[bool, Flag("Each row is an input and its output.")]
+    straight_quotes: Annotated[bool, Advanced("Read curly quotes as straight, now and in use.")]
+
+
+class FinetuneOptions(LineOptions, total=False):
+    time: Annotated[str | float | None, Flag("How long to take: 90s, 5m, 2h.", "DURATION", _DURATION)]
+    out: Annotated[Source | None, Flag("Where to save the model.", "PATH", _FILE, ("--out", "-o"))]
+    seed: Seed
+    epochs: Annotated[float | None, Advanced("Passes over the text, in place of --time.", "N", _POSITIVE)]
+    steps: Annotated[int | None, Advanced("Training steps, in place of --time.", "N", _COUNT)]
+    valid: Annotated[Source | None, Advanced("Held-out text, in place of a part of the sources.", "FILE")]
+    vocab: Annotated[int | None, Advanced("Learn at most this many tokens, with the 256 bytes.", "N", _whole(256, LIMITS["vocab"]))]
+    vectors: Annotated[Source | None, Advanced("word2vec, fastText or GloVe text vectors to start new tokens from.", "FILE")]
+    lr: Annotated[float | None, Advanced("The peak learning rate.", "RATE", _POSITIVE)]
+    batch: Annotated[int | None, Advanced("Sequences in each step.", "N", _COUNT)]
+    bptt: Annotated[int | None, Advanced("Tokens that a gradient flows back through.", "N", _COUNT)]
+    dropout: Annotated[float | None, Advanced("The share to drop, against overfitting.", "SHARE", _DROPOUT)]
+    force: Annotated[bool, Advanced("Let --out replace an existing file.")]
+    device: Device
+
+
+class TrainOptions(ReadOptions, FinetuneOptions, total=False):
+    arch: Annotated[Arch, Advanced("The kind of model. By default, lstm.", rule=_one_of(Arch))]
+    unit: Annotated[Unit | None, Advanced("What a token is. By default subword, or char for short items.", rule=_one_of(Unit))]
+    hidden: Annotated[int | None, Advanced("Units in each layer.", "N", _whole(1, LIMITS["hidden"]))]
+    layers: Annotated[int | None, Advanced("Recurrent layers.", "N", _whole(1, LIMITS["layers"]))]
+    order: Annotated[int | None, Advanced("The N of --arch ngram.", "N", _whole(1, LIMITS["order"]))]
+
+
+class PredictOptions(TypedDict, total=False):
+    attention: Annotated[bool, Advanced("Use the recurrent network without its neural cache.", names=("--no-attention",))]
+    device: Device
+
+
+class SampleOptions(PredictOptions, total=False):
+    temp: Annotated[float | None, Flag(f"0 is greedy, above 1 is wild. By default {TEMPERATURE}, or 0 for pairs.", "T", _TEMP)]
+    length: Annotated[int | None, Flag(f"New characters, at most. By default {LENGTH}.", "N", _whole(1))]
+    sentences: Annotated[int | None, Flag("End after this many sentences.", "N", _whole(1))]
+    avoid: Annotated[Source | None, Flag("Copy no item and no long run of words from this.", "FILE")]
+    seed: Seed
+    stop: Annotated[str | Sequence[str], Advanced("End before this text. May be repeated.", "TEXT", _STOP)]
+    top_k: Annotated[int | None, Advanced("Draw from the K likeliest tokens.", "K", _whole(1))]
+    top_p: Annotated[float | None, Advanced("Draw from the likeliest tokens that add up to P.", "P", _TOP_P)]
+    min_p: Annotated[float | None, Advanced("Skip tokens less than P times as likely as the best.", "P", _MIN_P)]
+    repetition_penalty: Annotated[float, Advanced("Above 1, make recent tokens less likely.", "X", _PENALTY)]
+    beam: Annotated[int | None, Advanced("Search for the likeliest text, N candidates wide.", "N", _whole(1, 1000))]
+
+
+class ScoreOptions(PredictOptions, total=False):
+    by: Annotated[Breakdown | None, Flag("Show each word's or token's surprisal.", rule=_one_of(Breakdown))]
+    context: Annotated[str, Flag("Read this first, unscored. A space is added between two words.", "TEXT")]
+    end: Annotated[bool | None, Advanced("Score the text's end too. By default, for items and pairs.", names=("--end/--no-end",))]
+
+
+# fmt: on
+
+
+@cache
+def declared(options: type) -> dict[str, tuple[Any, Flag]]:
+    """The type and the flag of each option of one of the classes above."""
+    hints = get_type_hints(options, include_extras=True)
+    return {name: (hint.__origin__, hint.__metadata__[0]) for name, hint in hints.items()}
+
+
+def checked(options: type, keywords: Mapping[str, Any]) -> Any:
+    """The keywords that are not None, with paths as strings, if each keeps its flag's rule."""
+    given = {}
+    for name, value in keywords.items():
+        if name not in declared(options):
+            raise TypeError(f"unexpected keyword argument '{name}'")
+        if value is not None:
+            given[name] = value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            if (rule := declared(options)[name][1].rule) and not rule.holds(value):
+                raise UsageError(f"{flag_name(name)} must be {rule.words}, not {value!r}.")
+    return given
+
+
+def select(options: type, keywords: Mapping[str, Any]) -> Any:
+    """Those of the keywords that belong to one of the classes above."""
+    return {name: value for name, value in keywords.items() if name in declared(options)}
+
+
+def flag_name(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
