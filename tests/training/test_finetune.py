@@ -93,6 +93,8 @@ def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_other
     model = textgen.finetune(corpus, small_base, vocab=600, steps=1, lr=1e-8, seed=0)
     old, new = token_rows(small_base), token_rows(model)
     assert len(new) > len(old) + 100
+    first_biases = (m.saved.weights["head.bias"][:256] for m in (model, small_base))
+    np.testing.assert_allclose(*first_biases, atol=1e-3)
     for piece, row in new.items():
         spelling = [] if piece in old else small_base.saved.tokenizer.encode(piece.decode())
         rows = [small_base.saved.weights["head.weight"][token] for token in spelling]

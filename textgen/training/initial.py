@@ -54,8 +54,10 @@ def transfer_weights(
     known = {piece: token for token, piece in enumerate(base.tokenizer.pieces)}
     for token, piece in enumerate(pieces):
         if piece in known:
+            # A letter may have a subword as well as its byte, and only one of them is ever used.
+            same = token if token < BYTES else known[piece]
             for name in (*_TOKEN_MATRICES, "head.bias"):
-                weights[name][token] = base.weights[name][known[piece]]
+                weights[name][token] = base.weights[name][same]
         elif len(text := piece.decode()) > 1:
             spelling = base.tokenizer.encode(text)
             for name in _TOKEN_MATRICES:
