@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,9 +7,12 @@ import torch
 from textgen.models.config import NetworkConfig
 from textgen.models.modes import MODES
 from textgen.models.torch_network import TorchNetwork
+from textgen.training.batches import Batch
+from textgen.training.devices import Device
 from textgen.training.initial import random_weights
-from textgen.training.optimizer import Optimizer
+from textgen.training.plan import Machine, Workload, schedule
 from textgen.training.sampled_softmax import SampledSoftmax
+from textgen.training.step import Learner
 
 
 def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
@@ -27,32 +32,56 @@ def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
     assert estimate == pytest.approx(full.item(), rel=0.04)
 
 
-@pytest.mark.parametrize("scales_loss", [False, True])
-def test_a_step_is_torchs_adamw_on_clipped_gradients(untrained, scales_loss):
-    model = untrained().saved
-    ours, theirs = (
-        TorchNetwork(model.config, model.weights, torch.device("cpu")) for _ in range(2)
+def learner_and_batch(model, **changes):
+    work = Workload(
+        mode=model.config.mode,
+        unit="char",
+        vocab=256,
+        bytes=999,
+        tokens=999,
+        tokens_per_char=1,
+        predicted_tokens_per_char=1,
+        item_tokens=9,
     )
-    optimizer, weight = Optimizer(ours, scales_loss=scales_loss), theirs.layers[0].weight_hh_l0
-    reference = torch.optim.AdamW([weight], lr=0.01, betas=(0.8, 0.999), weight_decay=0.5)
-    for size in (100, 0.001, 1):
-        optimizer.step(size * sum((p**2).sum() for p in ours.parameters()), 0.01, 0.005)
-        for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
-            other.grad = 2 * size * (other if other is weight else other.data).detach()
-            if other is not weight:
-                other.data = mine.data.clone()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
-        reference.step()
-    torch.testing.assert_close(ours.layers[0].weight_hh_l0, weight, atol=1e-4, rtol=0)
+    plan = schedule({"steps": 9}, model.config, work, Machine(flops=1e9, is_gpu=False), 0, 1)
+    plan = replace(plan, tied=False, dropout=0.0, sampled_softmax=False, **changes)
+    tokens = torch.tensor(list(b"the keeper is upstairs!!")).view(6, 4)
+    batch = Batch(tokens[:-1], tokens[1:].flatten(), None, True, None)
+    return Learner(model, plan, None, Device(torch.device("cpu"), None)), batch
+
+
+def test_steps_follow_the_equations_of_clipping_and_adamw(untrained):
+    model = untrained().saved
+    learner, batch = learner_and_batch(model, lr=0.01, weight_decay=0.02, step_tokens=20)
+    weights = {name: array.astype(float) for name, array in learner.network.export().items()}
+    means, squares = dict.fromkeys(weights, 0), dict.fromkeys(weights, 0)
+    for step, factor in enumerate((1, 0.5, 0.25), 1):
+        twin = TorchNetwork(model.config, learner.network.export(), torch.device("cpu"))
+        logits = twin.logits(twin(batch.tokens, twin.initial_state(4))[0]).flatten(0, 1)
+        torch.nn.functional.cross_entropy(logits, batch.targets).backward()
+        gradients = {name: p.grad.numpy() for name, p in twin.named_parameters()}
+        norm = np.sqrt(sum((gradient**2).sum() for gradient in gradients.values()))
+        assert norm > 1
+        for name, gradient in gradients.items():
+            means[name] = 0.8 * means[name] + 0.2 * gradient / norm
+            squares[name] = 0.999 * squares[name] + 0.001 * (gradient / norm) ** 2
+            move = (
+                means[name] / (1 - 0.8**step) / (np.sqrt(squares[name] / (1 - 0.999**step)) + 1e-8)
+            )
+            rate = 0.01 * {"embedding.weight": 5, "head.weight": 2}.get(name, 1)
+            weights[name] -= factor * (rate * move + 0.02 * weights[name] * (gradient.ndim == 2))
+        learner.step(batch, factor)
+    for name, learned in learner.network.export().items():
+        np.testing.assert_allclose(learned, weights[name], atol=1e-4)
 
 
 def test_an_overflow_in_half_precision_skips_the_step(untrained):
-    model = untrained().saved
-    network = TorchNetwork(model.config, model.weights, torch.device("cpu"))
-    optimizer = Optimizer(network, scales_loss=True)
-    optimizer.step(float("inf") * sum(p.sum() for p in network.parameters()), 0.01, 0.005)
-    np.testing.assert_equal(network.export(), {k: model.weights[k] for k in network.export()})
-    assert optimizer.state["scale"] == 512
+    learner, batch = learner_and_batch(untrained().saved)
+    learner.scaler, before = torch.GradScaler("cpu", init_scale=2.0**127), learner.network.export()
+    learner.plan = replace(learner.plan, step_tokens=1)
+    learner.step(batch, 1)
+    np.testing.assert_equal(learner.network.export(), before)
+    assert learner.scaler.get_scale() == 2.0**126
 
 
 @pytest.mark.parametrize("vocab", [300, 600])

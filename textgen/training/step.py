@@ -13,9 +13,13 @@ from textgen.models.torch_network import TorchNetwork, to_array
 from textgen.training import distributed
 from textgen.training.batches import Batch
 from textgen.training.devices import Device
-from textgen.training.optimizer import Optimizer
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
+
+_BETAS = 0.8, 0.999
+_MAX_GRADIENT_NORM = 1.0
+# A token's rows get a useful gradient only now and then, so they take larger steps.
+_EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
 
 
 class Learner:
@@ -31,15 +35,17 @@ class Learner:
         self.forward = distributed.data_parallel(self.network)
         is_sampled = plan.sampled_softmax and device.place.type == "cpu"
         self.sampled_softmax = SampledSoftmax(self.network, frequencies) if is_sampled else None
-        self.optimizer = Optimizer(
-            self.network,
-            scales_loss=device.low_precision == torch.float16,
-            head_rate=plan.head_rate,
+        self.optimizer = _adamw(self.network, plan)
+        # In fp16, small gradients would round to zero unless the loss were scaled up first.
+        self.scaler = torch.GradScaler(
+            device.place.type, enabled=device.low_precision == torch.float16
         )
         self.state: State | None = None
 
     def step(self, batch: Batch, lr_factor: float) -> Tensor:
         """Learn from one batch. Returns its summed loss, in nats."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = lr_factor * group["peak_lr"]
         with self.device.autocast():
             state = batch.first_state(self.network, self.state)
             features, self.state = self.forward(batch.tokens, state)
@@ -51,18 +57,24 @@ class Learner:
                 loss = full_loss = functional.cross_entropy(logits, batch.targets, reduction="sum")
         # A fixed divisor gives a token the same weight in a small batch as in a large one.
         mean_loss = loss * (distributed.world_size() / self.plan.step_tokens)
-        self.optimizer.step(mean_loss, self.plan.lr * lr_factor, self.plan.weight_decay * lr_factor)
+        self.scaler.scale(mean_loss).backward()
+        self.scaler.unscale_(self.optimizer)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
         return full_loss.detach()
 
     def restart_from(self, weights: Weights) -> None:
         self.network.load(weights)
-        self.optimizer.forget()
+        self.optimizer.state.clear()
         self.state = None
 
     def export(self) -> Weights:
         """All that `load` needs. Every process must call this."""
         tensors = {f"network.{name}": array for name, array in self.network.export().items()}
-        tensors |= {f"optimizer.{name}": to_array(t) for name, t in self.optimizer.state.items()}
+        for index, moments in self.optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer.{index}.{name}": to_array(t) for name, t in moments.items()}
         if self.state:
             own = [[to_array(part) for part in layer] for layer in self.state.layers]
             # (processes, layers, parts, rows, hidden)
@@ -71,9 +83,28 @@ class Learner:
 
     def load(self, tensors: Weights) -> None:
         self.network.load({name.removeprefix("network."): a for name, a in tensors.items()})
-        for name, tensor in self.optimizer.state.items():
-            tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]).view_as(tensor))
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key in filter(lambda key: key.startswith("optimizer."), tensors):
+            _, index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = torch.tensor(tensors[key])
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         # A run that is resumed on another number of processes has no state that fits.
         if len(states := tensors.get("state", ())) == distributed.world_size():
             own = torch.tensor(states[distributed.rank()], device=self.device.place)
             self.state = State([tuple(layer) for layer in own])
+
+
+def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
+    rates = {network.embedding.weight: _EMBEDDING_RATE}
+    rates[network.head.weight] = _HEAD_RATE * plan.head_rate  # which a tied embedding takes too
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for parameter in network.parameters():
+        lr = plan.lr * rates.get(parameter, 1.0)
+        # AdamW multiplies its decay by the rate. The plan's is a share of each matrix a step.
+        decay = plan.weight_decay / lr if parameter.ndim == 2 else 0.0
+        groups.setdefault((lr, decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": p, "peak_lr": lr, "weight_decay": decay} for (lr, decay), p in groups.items()],
+        betas=_BETAS,
+        fused=True,
+    )
