@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,3 +67,9 @@ def test_durations():
     for wrong in ("", "soon", "-5s", "5d"):
         with pytest.raises(UsageError):
             parse_duration(wrong)
+
+
+@pytest.mark.parametrize(("vocab", "is_gpu"), [(300, False), (2000, False), (2000, True)])
+def test_the_softmax_is_sampled_only_for_many_tokens_on_a_cpu(vocab, is_gpu):
+    work, machine = replace(workload(10**6), vocab=vocab), replace(LAPTOP, is_gpu=is_gpu)
+    assert plan_training({}, work, machine, 0)[1].sampled_softmax == (vocab == 2000 and not is_gpu)

@@ -141,7 +141,8 @@ def schedule(
     may_sample: bool = True,
 ) -> Plan:
     """How a network of this shape is to spend `seconds`, unless the options give a budget."""
-    sampled = may_sample and not machine.is_gpu
+    # A GPU is not held up by the output layer, and nor is a CPU by that of a few letters.
+    sampled = may_sample and not machine.is_gpu and config.vocab >= SPELLED_VOCAB
     rate = machine.flops / _token_flops(
         config, min(600, config.vocab - 200) if sampled else config.vocab
     )
