@@ -30,6 +30,7 @@ lint: $(BIN)/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: $(BIN)/.installed
 	$(BIN)/python -m tests.docs.reference > docs/commands.md

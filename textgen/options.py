@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 class Flag(NamedTuple):
     help: str
-    metavar: str | None = None
+    metavar: str = ""  # none for a switch
     rule: Rule | None = None
     names: tuple[str, ...] = ()  # on the command line, if not just the keyword's
 
@@ -44,8 +44,9 @@ def _whole(low: int, high: float = math.inf) -> Rule:
     return Rule(words, lambda value: low <= value <= high and hasattr(value, "__index__"))
 
 
-def _one_of(choices: object) -> Rule:
-    return Rule(f"one of {', '.join(get_args(choices))}", get_args(choices).__contains__)
+def _choice(kind: type[Flag], help: str, choices: object) -> Flag:
+    names = get_args(choices)
+    return kind(help, "|".join(names), Rule(f"one of {', '.join(names)}", names.__contains__))
 
 
 def _is_encoding(name: str) -> bool:
@@ -84,7 +85,7 @@ _STOP = Rule("some text", lambda value: all([value] if isinstance(value, str) el
 Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
 Device = Annotated[
     DeviceName,
-    Advanced("Where to compute. By default, wherever is fastest.", rule=_one_of(DeviceName)),
+    _choice(Advanced, "Where to compute. By default, wherever is fastest.", DeviceName),
 ]
 
 # One option a line is easier to read than the formatter's layout.
@@ -130,8 +131,8 @@ class FinetuneOptions(LineOptions, total=False):
 
 
 class TrainOptions(ReadOptions, FinetuneOptions, total=False):
-    arch: Annotated[Arch, Advanced("The kind of model. By default, lstm.", rule=_one_of(Arch))]
-    unit: Annotated[Unit | None, Advanced("What a token is. By default subword, or char for short items.", rule=_one_of(Unit))]
+    arch: Annotated[Arch, _choice(Advanced, "The kind of model. By default, lstm.", Arch)]
+    unit: Annotated[Unit | None, _choice(Advanced, "What a token is. By default subword, or char for short items.", Unit)]
     hidden: Annotated[int | None, Advanced("Units in each layer.", "N", _whole(1, LIMITS["hidden"]))]
     layers: Annotated[int | None, Advanced("Recurrent layers.", "N", _whole(1, LIMITS["layers"]))]
     order: Annotated[int | None, Advanced("The N of --arch ngram.", "N", _whole(1, LIMITS["order"]))]
@@ -157,7 +158,7 @@ class SampleOptions(PredictOptions, total=False):
 
 
 class ScoreOptions(PredictOptions, total=False):
-    by: Annotated[Breakdown | None, Flag("Show each word's or token's surprisal.", rule=_one_of(Breakdown))]
+    by: Annotated[Breakdown | None, _choice(Flag, "Show each word's or token's surprisal.", Breakdown)]
     context: Annotated[str, Flag("Read this first, unscored. A space is added between two words.", "TEXT")]
     end: Annotated[bool | None, Advanced("Score the text's end too. By default, for items and pairs.", names=("--end/--no-end",))]
 

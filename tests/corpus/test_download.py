@@ -41,13 +41,11 @@ def mirror(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("number", [1, 4])
-def test_a_book_is_downloaded_once_with_progress_and_no_printing(reading, mirror, capfd, number):
+def test_a_book_is_downloaded_once_with_a_remark_and_no_printing(reading, mirror, capfd, number):
     for _ in range(2):
         assert reading.documents(f"gutenberg:{number}") == [(f"pg{number}.txt", STORY + "\n")]
     assert mirror.paths == [f"/cache/epub/{number}/pg{number}.txt"]
-    *under_way, last = reading.reports
-    assert under_way and all(done != total for done, total in under_way)
-    assert last[0] == last[1]
+    assert reading.remarks == [f"Downloading gutenberg:{number}."]
     assert capfd.readouterr() == ("", "")
 
 

@@ -7,7 +7,6 @@ from textgen.models.config import NetworkConfig
 from textgen.models.predictor import Predictor
 from textgen.models.saved import SavedModel
 from textgen.options import DeviceName
-from textgen.training.torch_import import import_torch
 
 # Characters times parameters that NumPy gets through in about ten seconds.
 _LONG_JOB = 1e12
@@ -31,7 +30,6 @@ def gpu_network(
     if device == "cpu" or (device == "auto" and not is_long):
         return None
     config = model.network_config(f"--device {device}")
-    import_torch()
     from textgen.models.torch_network import GpuNetwork
     from textgen.training.devices import choose_device
 

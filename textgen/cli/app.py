@@ -1,5 +1,6 @@
 """The `textgen` command: its subcommands, and how every failure ends."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -10,16 +11,15 @@ import typer
 import textgen
 from textgen.cli import console, inspect, sample, score, speakers, train
 from textgen.cli.flags import flag, with_options
-from textgen.cli.help import Command, Group
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 app = typer.Typer(
     name="textgen",
-    cls=Group,
     help=textgen.__doc__,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command in (
     train.train,
@@ -30,10 +30,11 @@ for command in (
     speakers.speakers,
     inspect.inspect,
 ):
-    app.command(cls=Command)(with_options(command))
+    app.command()(with_options(command))
 
 
 @app.callback(invoke_without_command=True)
+@with_options
 def _start(
     context: typer.Context,
     version: Annotated[bool, flag("Show the version and exit.", "--version")] = False,
@@ -72,10 +73,22 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def main() -> None:
+def tune_process() -> None:
+    """Settings of the whole process, which only the command line may change."""
     console.prepare_streams()
     # A command makes little garbage, and looking for it among torch's objects is slow.
     gc.set_threshold(100_000)
+    # Left to spin for long, torch's threads all but stop when another program wants a core.
+    # Much below this, they fall asleep between the many small steps of a GRU or an RNN.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    # Have glibc keep freed arrays for reuse. Otherwise each step gets them from the system anew.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 512 << 20)
+
+
+def main() -> None:
+    tune_process()
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

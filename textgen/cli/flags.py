@@ -9,34 +9,37 @@ import typer
 from textgen.observer import Observer
 from textgen.options import Advanced, Flag, declared, flag_name
 
+# Typer's own is listed as taking a <bool>.
+_HELP = Flag("Show this message and exit.", names=("--help", "-h"))
 
-def flag(help: str, *names: str, metavar: str | None = None, advanced: bool = False) -> Any:
+
+def flag(help: str, *names: str, metavar: str = "", advanced: bool = False, **more: Any) -> Any:
+    """Without a `metavar`, it is a switch."""
     panel = "Advanced" if advanced else None
     return typer.Option(
-        *names, help=help, metavar=metavar, show_default=False, rich_help_panel=panel
+        *names, help=help, metavar=metavar, show_default=False, rich_help_panel=panel, **more
     )
 
 
-def argument(help: str, metavar: str) -> Any:
-    return typer.Argument(help=help, metavar=metavar, show_default=False)
+def argument(metavar: str) -> Any:
+    """The command's own help explains it, since Typer would list it with its Python type."""
+    return typer.Argument(metavar=metavar, hidden=True)
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with a flag for each of its `**options`. It gets those that were given."""
-    *own, last = parameters = list(inspect.signature(command).parameters.values())
-    if last.kind != last.VAR_KEYWORD:
-        return command
-    options = declared(get_args(last.annotation)[0])
-    negative = {name for name in options if f"--no-{name}" in options[name][1].names}
+    own = list(inspect.signature(command).parameters.values())
+    has_options = own[-1].kind == own[-1].VAR_KEYWORD
+    options = declared(get_args(own.pop().annotation)[0]) if has_options else {}
 
-    def run(**given: Any) -> None:
-        command(**{
-            name: not value if name in negative else value
-            for name, value in given.items()
-            if value is not None or name not in options
-        })  # fmt: skip
+    def run(help: None, **given: Any) -> None:
+        for name, (_, declaration) in options.items():
+            if (value := given.pop(name)) is not None:
+                given[name] = not value if f"--no-{name}" in declaration.names else value
+        command(**given)
 
     parameters = [_parameter(name, *option) for name, option in options.items()] + own
+    parameters.append(_parameter("help", bool, _HELP, is_eager=True, callback=_show_help))
     parameters.sort(key=lambda parameter: parameter.kind)  # its own keyword-only flags stay last
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -44,13 +47,19 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _parameter(name: str, hint: Any, declaration: Flag) -> inspect.Parameter:
+def _show_help(context: typer.Context, is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(context.get_help())
+        raise typer.Exit
+
+
+def _parameter(name: str, hint: Any, declaration: Flag, **more: Any) -> inspect.Parameter:
     help, metavar, _, names = declaration
     # Where Python takes a string or something else, the command line takes strings.
     kinds = get_args(hint)
     hint = list[str] if Sequence[str] in kinds else str if str in kinds else hint
     is_advanced = isinstance(declaration, Advanced)
-    option = flag(help, *names or [flag_name(name)], metavar=metavar, advanced=is_advanced)
+    option = flag(help, *names or [flag_name(name)], metavar=metavar, advanced=is_advanced, **more)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -59,7 +68,6 @@ def _parameter(name: str, hint: Any, declaration: Flag) -> inspect.Parameter:
     )
 
 
-SOURCES_HELP = "Files, folders, archives, - for standard input, or gutenberg:NUMBER."
 MODEL_HELP = "A path, a name in models/, or english. By default the newest, else english."
 
 ModelFlag = Annotated[str | None, flag(MODEL_HELP, "--model", "-m", metavar="MODEL")]

@@ -12,9 +12,7 @@ from textgen.figures import sparkline
 
 
 def inspect(
-    text: Annotated[
-        str | None, argument("Text for the report to show the network reading.", "TEXT")
-    ] = None,
+    text: Annotated[str | None, argument("TEXT")] = None,
     model: flags.ModelFlag = None,
     html: Annotated[
         str | None, flag("Write a report that needs no network.", metavar="FILE")
@@ -24,6 +22,8 @@ def inspect(
     force: Annotated[bool, flag("Let --html replace any file.", "--force", advanced=True)] = False,
 ) -> None:
     """Show what a model is, and look inside it.
+
+    The report that --html writes shows the network reading TEXT.
 
     Example: textgen inspect "To be, or not to be" --html report.html
     """

@@ -21,9 +21,7 @@ _SEPARATOR = "\n---\n\n"  # between samples of running text
 
 
 def sample(
-    prompt: Annotated[
-        str, argument("Text to go on from, or a pairs model's input.", "PROMPT")
-    ] = "",
+    prompt: Annotated[str, argument("PROMPT")] = "",
     model: flags.ModelFlag = None,
     count: Annotated[int, flag("How many samples.", "-n", metavar="N")] = 1,
     *,
@@ -35,6 +33,8 @@ def sample(
     **options: Unpack[SampleOptions],
 ) -> None:
     """Write in a model's voice.
+
+    PROMPT is text to go on from, or the input of a pairs model.
 
     Example: textgen sample "It is a truth" --sentences 3
     """
@@ -94,14 +94,14 @@ def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]") -> None:
 
 
 def suggest(
-    text: Annotated[str, argument("What has been typed so far.", "TEXT")],
+    text: Annotated[str, argument("TEXT")],
     model: flags.ModelFlag = None,
     count: Annotated[int, flag("How many words.", "-n", metavar="N")] = 5,
     *,
     as_json: flags.Json = False,
     **options: Unpack[PredictOptions],
 ) -> None:
-    """List the likeliest next words.
+    """List the likeliest next words after TEXT.
 
     A word that has been begun is completed; end with a space to ask for the next.
 

@@ -23,7 +23,7 @@ class _Options(FileOptions, ScoreOptions, total=False):
 
 
 def score(
-    texts: Annotated[list[str] | None, argument("Each is scored on its own.", "TEXT")] = None,
+    texts: Annotated[list[str] | None, argument("TEXT")] = None,
     model: Annotated[
         list[str] | None,
         flag(f"{flags.MODEL_HELP} Repeat it to compare.", "--model", "-m", metavar="MODEL"),
@@ -35,6 +35,8 @@ def score(
     **options: Unpack[_Options],
 ) -> None:
     """Say how probable a text is.
+
+    Each TEXT is scored on its own.
 
     Example: textgen score "I had washed my car" "I had my car washed"
     """

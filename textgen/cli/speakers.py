@@ -8,11 +8,13 @@ from textgen.options import TableOptions, select
 
 
 def speakers(
-    sources: Annotated[list[str], flags.argument(flags.SOURCES_HELP, "SOURCE")],
+    sources: Annotated[list[str], flags.argument("SOURCE")],
     as_json: flags.Json = False,
     **options: Unpack[TableOptions],
 ) -> None:
     """List who speaks in a play or transcript.
+
+    A SOURCE is what train takes.
 
     Example: textgen speakers earnest.txt
     """

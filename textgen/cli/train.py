@@ -12,7 +12,7 @@ from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.options import FinetuneOptions, TrainOptions
 
-Sources = Annotated[list[str] | None, argument(flags.SOURCES_HELP, "SOURCE")]
+Sources = Annotated[list[str] | None, argument("SOURCE")]
 Resume = Annotated[str | None, flag("Go on with an interrupted run.", metavar="MODEL")]
 _BASE_HELP = "The base. By default the newest that train made, else english."
 
@@ -25,6 +25,8 @@ def train(
     **options: Unpack[TrainOptions],
 ) -> None:
     """Train a model on your text.
+
+    A SOURCE is a file, a folder, an archive, - for standard input, or gutenberg:NUMBER.
 
     Whatever you leave out is chosen from the text and the time.
 
@@ -43,7 +45,7 @@ def finetune(
 ) -> None:
     """Teach a copy of a model a new voice.
 
-    The base is never changed.
+    A SOURCE is what train takes. The base is never changed.
 
     Example: textgen finetune earnest.txt --speaker "Lady Bracknell"
     """

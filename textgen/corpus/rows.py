@@ -37,7 +37,6 @@ def read_rows(name: str, blocks: Iterator[str]) -> Iterator[Row]:
 
 
 def _separated_rows(name: str, lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
-    csv.field_size_limit(_MAX_CELL_CHARACTERS)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(sample, separator))
     if not _regularity(sample, separator):
         separator = "\x1f"  # one column, whose commas are text
@@ -46,9 +45,9 @@ def _separated_rows(name: str, lines: Iterable[str], sample: list[str]) -> Itera
     reader = _reader((line + "\n" for line in lines), separator, is_quoted, strict=True)
     line = 1
     try:
-        for cells in reader:
+        for last_line, cells in reader:
             yield Row(line, [cell.strip() for cell in cells])
-            line = reader.line_num + 1
+            line = last_line + 1
     except csv.Error:
         raise TextgenError(
             f"{name}, line {line}: a quoted cell is not closed properly; "
@@ -56,14 +55,24 @@ def _separated_rows(name: str, lines: Iterable[str], sample: list[str]) -> Itera
         ) from None
 
 
-def _reader(lines: Iterable[str], separator: str, is_quoted: bool, strict: bool) -> Any:
-    return csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
+def _reader(
+    lines: Iterable[str], separator: str, is_quoted: bool, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """The line on which each row ends, and its cells."""
+    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
     )
+    while True:
+        # The limit is the whole process's, so it is raised for one row at a time.
+        before = csv.field_size_limit(_MAX_CELL_CHARACTERS)
+        try:
+            cells = next(reader, None)
+        finally:
+            csv.field_size_limit(before)
+        if cells is None:
+            return
+        yield reader.line_num, cells
 
 
 def _regularity(sample: list[str], separator: str) -> float:
@@ -72,7 +81,7 @@ def _regularity(sample: list[str], separator: str) -> float:
     `csv.Sniffer` is misled by titles and by the commas and apostrophes of dialogue.
     """
     rows = _reader(sample, separator, is_quoted=separator != "\t", strict=False)
-    widths = [len(row) for row in islice((row for row in rows if any(row)), SAMPLE_ROWS)]
+    widths = [len(row) for row in islice((row for _, row in rows if any(row)), SAMPLE_ROWS)]
     cut = Counter(width for width in widths if width > 1)
     if 3 * cut.total() <= len(widths) or (separator != "\t" and 2 * cut.total() < len(widths)):
         return 0

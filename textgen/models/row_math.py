@@ -14,10 +14,6 @@ from numpy.typing import NDArray
 
 from textgen.models.predictor import Floats
 
-# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise every
-# step gets its arrays from the system anew, which costs a tenth of training's time.
-np.empty(32_000_000, np.uint8)
-
 _BLOCK_BITS = 6
 _BLOCK = 2**_BLOCK_BITS
 _HALF = np.array(0.5, np.float32)  # NumPy would convert a Python float at every call

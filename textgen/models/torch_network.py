@@ -25,13 +25,18 @@ class TorchNetwork(nn.Module):
         super().__init__()
         self.config, self.cell, self.device = config, CELLS[config.arch], device
         hidden, output = config.hidden, config.output
-        self.embedding = nn.Embedding(config.vocab, config.embedding)
-        self.layers = self._stack()
-        self.projection = nn.Linear(hidden, output, False) if output != hidden else nn.Identity()
-        self.head = nn.Linear(output, config.vocab)
-        if config.mode.has_encoder:
-            self.encoder = nn.ModuleDict({"forwards": self._stack(), "backwards": self._stack()})
-            self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
+        with torch.random.fork_rng([]):  # layers draw weights of their own, which `load` replaces
+            self.embedding = nn.Embedding(config.vocab, config.embedding)
+            self.layers = self._stack()
+            self.projection = (
+                nn.Linear(hidden, output, False) if output != hidden else nn.Identity()
+            )
+            self.head = nn.Linear(output, config.vocab)
+            if config.mode.has_encoder:
+                self.encoder = nn.ModuleDict(
+                    {"forwards": self._stack(), "backwards": self._stack()}
+                )
+                self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
         self.to(device)
         self.load(weights)
         self.dropout, self._embedding_scale = 0.0, 1.0

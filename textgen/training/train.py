@@ -6,6 +6,7 @@ torch is imported late, so that a mistake is reported at once and an n-gram mode
 import os
 import secrets
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -32,7 +33,6 @@ from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.events import TrainingObserver
 from textgen.training.initial import random_weights
 from textgen.training.plan import Machine, Plan, Workload, plan_training
-from textgen.training.torch_import import import_torch
 from textgen.training.vectors import embed_vectors, read_vectors
 from textgen.training.vocabulary import choose_tokenizer, measure
 
@@ -107,7 +107,6 @@ def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
     # Importing torch takes seconds and one core; sentencepiece can work on another.
     with ThreadPoolExecutor(1) as pool:
         learning = pool.submit(recipe.tokenizer, corpus)
-        import_torch()
         from textgen.training.devices import choose_device
     tokenizer = distributed.broadcast(learning.result())
     machine = choose_device(options.get("device", "auto")).machine(distributed.world_size())
@@ -131,7 +130,6 @@ def _fit(run: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: 
             f"The text of {', '.join(model.history.sources)} has changed since this run "
             "began; restore it, or start a new run."
         )
-    import_torch()
     from textgen.training.devices import check_memory, choose_device, explain_out_of_memory
     from textgen.training.loop import Trainer
 
@@ -146,7 +144,9 @@ def _fit(run: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: 
     observer.held_out(corpus.held_out)
     # NumPy's own threads would spin on the cores that torch needs.
     numpy_threads = ThreadpoolController().select(internal_api="openblas")
-    with explain_out_of_memory(), numpy_threads.limit(limits=1):
+    with explain_out_of_memory(), numpy_threads.limit(limits=1), warnings.catch_warnings():
+        # Dropped recurrent weights are a new tensor each step, so cuDNN must copy them in any case.
+        warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
         return Trainer(run, corpus, dataset, device, budget, path, observer).fit()
 
 

@@ -1,0 +1,92 @@
+"""Timed runs, on a clock that moves only when the test says so."""
+
+import signal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textgen.training import train
+from textgen.training.budget import MIN_STEPS, Budget
+from textgen.training.events import Interrupted, TrainingObserver
+from textgen.training.step import Learner
+
+
+class Clock:
+    now = 1000.0
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Each step takes half a second, and nothing else takes any time."""
+    clock = Clock()
+    clock.factors = []
+
+    def step(self, batch, factor, real=Learner.step):
+        clock.now += 0.5
+        clock.factors.append(factor)
+        return real(self, batch, factor)
+
+    monkeypatch.setattr(Learner, "step", step)
+    return clock
+
+
+def timed_run(corpus, clock, time, observer=None):
+    recipe = train.Recipe({"time": time, "hidden": 8, "seed": 0}, observer or TrainingObserver())
+    return train.train([corpus], recipe, clock=clock)[1].history
+
+
+@given(setup=st.floats(0, 20), reserve=st.floats(0, 20), first=st.floats(0, 0.9))
+def test_progress_is_linear_from_the_first_step_to_the_reserve(setup, reserve, first):
+    clock = Clock()
+    budget = Budget(1, 60, clock, clock.now)
+    clock.now += setup
+    budget.begin(first)
+    budget.reserve = reserve
+    span = 60 - setup - reserve
+    clock.now += span / 4
+    assert (progress := budget.progress(99)) == pytest.approx(first + (1 - first) / 4)
+    assert budget.seconds_left(progress) == pytest.approx(span * 3 / 4 + reserve)
+    clock.now += span
+    assert budget.progress(99) == 1
+
+
+def test_a_budget_of_steps_ignores_the_clock_but_for_checkpoints():
+    clock, due = Clock(), []
+    budget = Budget(200, None, clock, clock.now)
+    for second in range(1, 101):
+        clock.now += 1
+        assert budget.progress(second) == second / 200
+        due += [second] * budget.is_checkpoint_due()
+    assert due == [5, 45, 85]
+
+
+def test_a_timed_run_fills_its_time_and_ends_its_schedule(corpus, clock):
+    history = timed_run(corpus, clock, "1m")
+    assert (history.steps, history.seconds) == (120, 60)
+    assert max(clock.factors) == 1
+    assert clock.factors[-1] < 0.03
+
+
+def test_a_run_whose_time_went_on_reading_still_takes_some_steps(corpus, clock):
+    class SlowReader(TrainingObserver):
+        def planned(self, model, plan):
+            clock.now += 100
+
+    assert timed_run(corpus, clock, 10, SlowReader()).steps == MIN_STEPS
+
+
+def test_the_time_that_a_run_lies_stopped_is_not_counted(corpus, clock):
+    class Stop(TrainingObserver):
+        def training(self, status):
+            if status.step == 40:
+                signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(Interrupted) as stop:
+        timed_run(corpus, clock, "1m", Stop())
+    clock.now += 3600
+    _, model = train.resume(stop.value.path, "auto", TrainingObserver(), clock)
+    assert (model.history.steps, model.history.seconds) == (120, 60)
