@@ -28,19 +28,20 @@ class ValidUtf8:
         # Longer tokens are whole characters, and as a rule none of those is a control character.
         is_clean = is_writable(b"".join(self.pieces[BYTES:]))
         suspects = self.pieces[:BYTES] if is_clean else self.pieces
-        self._usual_bans = _zero_or_ban([is_writable(piece) for piece in suspects])
+        self._usual_bans = _zero_or_ban([is_writable(piece) for piece in suspects])[None]
 
     def __call__(self, log_probs: Floats, completions: Sequence[Completion]) -> None:
-        usual = self._usual_bans
-        if not any(completion.pending for completion in completions):
-            log_probs[:, : len(usual)] += usual
+        suspects = log_probs[:, : self._usual_bans.shape[1]]
+        pending = [completion.pending for completion in completions]
+        if not any(pending):
+            suspects += self._usual_bans
             return
-        for row, completion in zip(log_probs, completions, strict=True):
-            if completion.pending:  # only a single byte can go on with a character
-                row[:BYTES] += self._bans_after(completion.pending)
-                row[BYTES:] = -np.inf
+        for row, unfinished in enumerate(pending):
+            if unfinished:  # only a single byte can go on with a character
+                log_probs[row, :BYTES] += self._bans_after(unfinished)
+                log_probs[row, BYTES:] = -np.inf
             else:
-                row[: len(usual)] += usual
+                suspects[row] += self._usual_bans[0]
 
     def _bans(self, pending: bytes) -> Floats:
         return _zero_or_ban([is_writable(pending + piece) for piece in self.pieces[:BYTES]])

@@ -14,8 +14,9 @@ from textgen.models.cache import SMALLEST, CacheEntries, NeuralCache
 from textgen.models.cells import CELLS, CellState, Gates
 from textgen.models.config import NORM_EPSILON, NetworkConfig, Weights
 from textgen.models.predictor import Floats, Rows, pad
-from textgen.models.row_math import dot_rows, exponentiate, linear, softmax
+from textgen.models.row_math import dot_rows, exponentiate, linear, log_softmax, softmax
 from textgen.models.state import State
+from textgen.models.token_products import token_products
 from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
 
@@ -36,22 +37,27 @@ class Layer:
         self.w, self.u = (_transposed(weights[f"{name}.weight_{n}_l0"]) for n in ("ih", "hh"))
         self.w_bias, self.u_bias = (weights[f"{name}.bias_{n}_l0"][None] for n in ("ih", "hh"))
 
+    def weigh(self, x: Floats) -> Floats:
+        """W x + b, which needs no state and so is computed for all steps at once."""
+        return linear(x, self.w) + self.w_bias
+
     def run(
-        self, x: Floats, state: CellState, gates_seen: list[Gates] | None = None
+        self, from_inputs: Floats, state: CellState, gates_seen: list[Gates] | None = None
     ) -> tuple[Floats, CellState]:
         """The hidden state after each step, and the whole state after the last."""
-        outputs = np.empty((*x.shape[:2], self.size), np.float32)
-        from_inputs = linear(x, self.w) + self.w_bias
-        for time in range(len(x)):
-            from_hidden = linear(state[0], self.u) + self.u_bias
+        outputs = []
+        for time in range(len(from_inputs)):
+            from_hidden = linear(state[0], self.u)
+            from_hidden += self.u_bias
             state, gates = self.cell.step(from_inputs[time], from_hidden, state)
-            outputs[time] = state[0]
+            outputs.append(state[0][None])
             if gates_seen is not None:
                 gates_seen.append(gates)
-        return outputs, state
+        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs), state
 
     def from_zeros(self, x: Floats) -> Floats:
-        return self.run(x, (np.zeros((x.shape[1], self.size), np.float32),) * self.cell.states)[0]
+        zeros = np.zeros((x.shape[1], self.size), np.float32)
+        return self.run(self.weigh(x), (zeros,) * self.cell.states)[0]
 
 
 class NumpyNetwork:
@@ -66,15 +72,18 @@ class NumpyNetwork:
     ) -> None:
         self.config, self.weights, self.cache, self.trace = config, weights, cache, trace
         self.layers = self._stack("layers")
+        self.embed_and_weigh = token_products(weights["embedding.weight"], self.layers[0].weigh)
         self.projection = weights.get("projection.weight")
         self.head, self.head_bias = _transposed(weights["head.weight"]), weights["head.bias"][None]
 
     def forward(self, tokens: Tokens, state: State) -> tuple[Floats, State]:
         """The features after each of the tokens (time, batch), and the state after the last."""
-        x, next_layers = self.weights["embedding.weight"].take(tokens, 0), []
+        x, next_layers = self.embed_and_weigh(tokens), []
         for depth, layer in enumerate(self.layers):
             gates_seen = self.trace.gates.setdefault(depth, []) if self.trace else None
-            output, last = layer.run(x, state.layers[depth], gates_seen)
+            output, last = layer.run(
+                layer.weigh(x) if depth else x, state.layers[depth], gates_seen
+            )
             x = rms_norm(output + x if depth else output)
             if state.encoded:
                 queries = linear(x, self.weights[f"queries.{depth}.weight"].T)
@@ -131,11 +140,13 @@ class NetworkStreams:
 
     def predict(self, tokens: Tokens) -> Floats:
         features, self.state = self.network.forward(tokens[None], self.state)
-        probabilities = softmax(self.network.logits(features[0]))
-        if self.entries:
-            share, votes = self.entries.mix_into_all(probabilities, features[0], tokens)
-            if self.network.trace:
-                self.network.trace.attention.append(share * votes)
+        logits = self.network.logits(features[0])
+        if not self.entries:
+            return log_softmax(logits)
+        probabilities = softmax(logits)
+        share, votes = self.entries.mix_into_all(probabilities, features[0], tokens)
+        if self.network.trace:
+            self.network.trace.attention.append(share * votes)
         probabilities += SMALLEST
         return np.log(probabilities, out=probabilities)
 

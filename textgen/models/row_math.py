@@ -67,6 +67,13 @@ def softmax(logits: Floats) -> Floats:
     return logits
 
 
+def log_softmax(logits: Floats) -> Floats:
+    """In place."""
+    logits -= max_rows(logits)
+    logits -= np.log(sum_rows(np.exp(logits)))
+    return logits
+
+
 def sigmoid(x: Floats) -> Floats:
     """By way of tanh, which unlike 1 / (1 + exp(-x)) cannot overflow."""
     if not x.ndim:
