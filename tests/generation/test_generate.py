@@ -132,7 +132,7 @@ def test_noise_is_still_valid_text_with_no_control_characters(untrained):
 @pytest.mark.parametrize("size", [1, 2, 7])
 def test_where_a_sample_ends_does_not_depend_on_its_tokens(text, ending, expected, size):
     criteria, _ = stop_criteria(ending, ending.get("stop", ()))
-    completion, data, taken = Completion("", criteria, (0,)), text.encode(), ""
+    completion, data, taken = Completion("", criteria, [0]), text.encode(), ""
     for start in range(0, len(data), size):
         if not completion.done:
             completion.write(data[start : start + size])

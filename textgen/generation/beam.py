@@ -64,7 +64,7 @@ class Beam:
         parents, tokens = np.divmod(best_indices(totals, 2 * self.width), totals.shape[1])
         grown = []
         for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True):
-            completion = replace(self.hypotheses[parent].completion)
+            completion = replace(self.hypotheses[parent].completion, tokens=[])
             completion.append(token, self._valid.pieces[token])
             grown.append(Hypothesis(float(totals[parent, token]), completion, parent))
         self.hypotheses = grown

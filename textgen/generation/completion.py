@@ -6,7 +6,7 @@ from typing import Protocol
 from textgen.tokenizer.codec import split_finished
 
 LOOKBACK = 300  # characters that a completion always remembers
-RECENT_TOKENS = 64
+RECENT_TOKENS = 64  # and tokens
 
 
 class StopCriterion(Protocol):
@@ -21,7 +21,7 @@ class StopCriterion(Protocol):
 class Completion:
     prompt: str
     criteria: tuple[StopCriterion, ...]
-    tokens: tuple[int, ...]  # the latest, of which the model is about to read the last
+    tokens: list[int]  # the latest, of which the model is about to read the last
     forced: tuple[int, ...] = ()  # what token healing has already chosen to come next
     text: str = ""
     pending: bytes = b""  # of a character that is still being spelled
@@ -37,7 +37,7 @@ class Completion:
             token, self.forced = self.forced[0], self.forced[1:]
         elif not self.done:
             self.write(piece)
-        self.tokens = (*self.tokens[1 - RECENT_TOKENS :], token)
+        self.tokens.append(token)
 
     def write(self, piece: bytes) -> None:
         known = len(self.text)
@@ -58,6 +58,7 @@ class Completion:
         if end > 2 * LOOKBACK:
             old = end - LOOKBACK
             self.text = self.text[old:]
+            del self.tokens[:-RECENT_TOKENS]
             self.forgotten += old
             self.taken -= old
             self.sentence_end -= old

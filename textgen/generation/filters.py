@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from textgen.generation.completion import Completion
+from textgen.generation.completion import RECENT_TOKENS, Completion
 from textgen.models.predictor import Floats
 from textgen.models.row_math import draw_rows, max_rows
 
@@ -20,7 +20,7 @@ def repetition_penalty(power: float, newline: int) -> LogitsProcessor:
 
     def penalise(log_probs: Floats, completions: Sequence[Completion]) -> None:
         for row, completion in zip(log_probs, completions, strict=True):
-            row[list({*completion.tokens} - {newline})] *= power
+            row[list({*completion.tokens[-RECENT_TOKENS:]} - {newline})] *= power
 
     return penalise
 

@@ -13,16 +13,17 @@ _RUN_ON = 300  # characters
 _PARAGRAPH_END = re.compile(r"\S(?=\n\n)")
 
 
-@dataclass(frozen=True)
 class StopTexts:
-    texts: tuple[str, ...]
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self._pattern = re.compile("|".join(map(re.escape, texts)))
+        self._reach = max(map(len, texts)) - 1  # how far back an unfinished one may begin
 
     def end(self, completion: Completion, known: int) -> int | None:
-        places = [completion.text.find(t, max(0, known - len(t) + 1)) for t in self.texts]
-        return None if max(places) < 0 else min(place for place in places if place >= 0)
+        match = self._pattern.search(completion.text, known - self._reach)
+        return match.start() if match else None
 
     def settled(self, completion: Completion) -> int:
-        return len(completion.text) - max(map(len, self.texts)) + 1
+        return len(completion.text) - self._reach
 
 
 @dataclass(frozen=True)

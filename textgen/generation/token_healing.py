@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     surplus: bytes = b""  # what the last of them spells beyond the prompt
 
     def begin(self, prompt: str, criteria: tuple[StopCriterion, ...]) -> Completion:
-        completion = Completion(prompt, criteria, self.tokens[:1], self.tokens[1:])
+        completion = Completion(prompt, criteria, [self.tokens[0]], self.tokens[1:])
         completion.write(self.surplus)
         return completion
 

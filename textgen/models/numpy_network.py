@@ -16,7 +16,7 @@ from textgen.models.config import NORM_EPSILON, NetworkConfig, Weights
 from textgen.models.predictor import Floats, Rows, pad
 from textgen.models.row_math import dot_rows, exponentiate, linear, log_softmax, softmax
 from textgen.models.state import State
-from textgen.models.token_products import token_products
+from textgen.models.token_products import TokenProducts
 from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
 
@@ -72,7 +72,7 @@ class NumpyNetwork:
     ) -> None:
         self.config, self.weights, self.cache, self.trace = config, weights, cache, trace
         self.layers = self._stack("layers")
-        self.embed_and_weigh = token_products(weights["embedding.weight"], self.layers[0].weigh)
+        self.embed_and_weigh = TokenProducts(weights["embedding.weight"], self.layers[0].weigh)
         self.projection = weights.get("projection.weight")
         self.head, self.head_bias = _transposed(weights["head.weight"]), weights["head.bias"][None]
 

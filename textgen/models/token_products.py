@@ -3,13 +3,31 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
+
 from textgen.models.predictor import Floats
 from textgen.tokenizer.codec import Tokens
 
+_BLOCK = 8  # tokens
 
-def token_products(
-    embedding: Floats, weigh: Callable[[Floats], Floats]
-) -> Callable[[Tokens], Floats]:
-    """A function that gives `weigh(embedding[tokens])`, and remembers it for single tokens."""
-    of_one = cache(lambda token: weigh(embedding[token, None, None]))
-    return lambda tokens: of_one(tokens.item()) if tokens.size == 1 else weigh(embedding[tokens])
+
+class TokenProducts:
+    """Called with tokens, it gives `weigh(embedding[tokens])`."""
+
+    def __init__(self, embedding: Floats, weigh: Callable[[Floats], Floats]) -> None:
+        self._embedding, self._weigh = embedding, weigh
+        # The system gives memory only to the rows that are filled.
+        self._table = np.empty((len(embedding), weigh(embedding[:1]).size), np.float32)
+        self._is_filled = np.zeros(len(embedding), bool)
+        self._of_one = cache(lambda token: self._look_up(np.array([[token]])))
+
+    def __call__(self, tokens: Tokens) -> Floats:
+        return self._of_one(tokens.item()) if tokens.size == 1 else self._look_up(tokens)
+
+    def _look_up(self, tokens: Tokens) -> Floats:
+        # Fixed blocks give the same last digit whichever token, or thread, asks first.
+        for block in set((tokens[~self._is_filled[tokens]] // _BLOCK).tolist()):
+            rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
+            self._table[rows] = self._weigh(self._embedding[rows])
+            self._is_filled[rows] = True
+        return self._table[tokens]
