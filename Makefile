@@ -4,8 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The tested release. Where torch is installed already, any from 2.11 on will do.
 TORCH ?= torch==2.13.0
 TIME ?= 108m
-BASELINE ?= $(DATA)/../baseline/stock_lstm.py
-BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)" --baseline "$(BASELINE)"
+BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
 
 .PHONY: demo test lint docs english bench bench-gpu
 

@@ -38,12 +38,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--baseline", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=ROOT / ".bench")
     parser.add_argument("--docs", type=Path, default=ROOT / "docs")
     arguments = parser.parse_args()
     arguments.work.mkdir(exist_ok=True)
-    bench = Bench(arguments.data, arguments.baseline, arguments.work, arguments.docs)
+    bench = Bench(arguments.data, arguments.work, arguments.docs)
     for section in [SECTIONS[name] for name in arguments.sections] or ON_A_CPU:
         name, result = section.__name__, section(bench)
         print(f"{name}\n{result}\n", flush=True)

@@ -70,6 +70,10 @@ def textgen(*arguments, env=None):
     return measure(*TEXTGEN, *arguments, env=env)
 
 
+def baseline(corpus, seconds):
+    return measure(sys.executable, Path(__file__).with_name("baseline.py"), corpus, seconds)
+
+
 def quickest(run, times=TRIES):
     """The run that noise disturbed least."""
     return min((run() for _ in range(times)), key=lambda measured: measured.seconds)
@@ -88,7 +92,6 @@ def table(headings, rows):
 @dataclass
 class Bench:
     data: Path
-    baseline: Path
     work: Path  # split corpora and models; a later section uses an earlier one's
     docs: Path
 

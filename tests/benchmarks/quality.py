@@ -37,7 +37,7 @@ def shakespeare(bench):
         rates = ", ".join(f"{repeated_trigrams(texts):.2%}" for texts in (passages, *samples))
         rows.append(
             [
-                f"repeated trigrams in {length:,} characters: real, sampled, without attention",
+                f"repeated trigrams in {length:,} characters: real, sampled, without the cache",
                 rates,
             ]
         )
@@ -84,7 +84,7 @@ def treebank_row(bench, name, *flags, env=None):
     perplexities = [f"{math.exp(-score['log_prob'] / words):.1f}" for score in scores]
     row = [f"`{' '.join(flags)}`", api.load(bench.model(name)).saved.config, f"{run.seconds:.1f}"]
     return table(
-        ["flags", "model", "seconds", "test perplexity", "without attention"], [row + perplexities]
+        ["flags", "model", "seconds", "test perplexity", "without the cache"], [row + perplexities]
     )
 
 

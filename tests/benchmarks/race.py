@@ -1,18 +1,16 @@
 """How soon textgen reaches the best loss of the baseline's two minutes."""
 
 import json
-import sys
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tests.benchmarks.bench import WITHOUT_BF16, clean_text, measure, table
+from tests.benchmarks.bench import WITHOUT_BF16, baseline, clean_text, table
 
 BASELINE_SECONDS = 120
 BUDGETS = (2.5, 3, 4, 6, 12, 24)
 OUTCOME = [
     "textgen reaches it in",
-    "without attention",
+    "without the cache",
     f"loss at `--time` {', '.join(map(str, BUDGETS))} s",
 ]
 CORPORA = {
@@ -27,13 +25,13 @@ CORPORA = {
 def race(bench):
     rows, figure = [], Figure(figsize=(11, 6), layout="constrained")
     for index, (title, source) in enumerate(CORPORA.items()):
-        baseline = baseline_curve(bench, source)
+        stock = baseline_curve(bench, source)
         attending, alone = textgen_curves(bench, source)
-        seconds, loss = min(baseline, key=lambda point: point[1])
+        seconds, loss = min(stock, key=lambda point: point[1])
         bench.write(f"{title}.json", json.dumps(loss))
         rows.append([title, f"{loss:.3f} at {seconds:.0f} s", *outcome(loss, attending, alone)])
         axes = figure.add_subplot(2, 3, index + 1, title=title, xscale="log")
-        curves = {"baseline": baseline, "textgen": attending, "textgen --no-attention": alone}
+        curves = {"baseline": stock, "textgen": attending, "textgen --no-attention": alone}
         for (label, curve), colour in zip(curves.items(), ("grey", "C1", "C0"), strict=True):
             axes.plot(*zip(*curve, strict=True), "o-", label=label, color=colour, markersize=4)
         axes.axhline(loss, color="grey", linestyle=":")
@@ -60,11 +58,7 @@ def outcome(loss, attending, alone):
 
 def baseline_curve(bench, source):
     corpus = bench.write("whole.txt", clean_text(bench.data / source))
-    watcher = Path(__file__).with_name("baseline_curve.py")
-    report, curve = measure(
-        sys.executable, watcher, bench.baseline, corpus, BASELINE_SECONDS
-    ).records
-    return [*curve, (BASELINE_SECONDS, report["nats_per_char"])]
+    return baseline(corpus, BASELINE_SECONDS)["curve"]
 
 
 def textgen_curves(bench, source, env=None):

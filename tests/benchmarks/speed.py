@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 import textgen as api
-from tests.benchmarks.bench import TRIES, measure, quickest, table, textgen
+from tests.benchmarks.bench import TRIES, baseline, measure, quickest, table, textgen
 from textgen.report.page import render_report
 
 SENTENCE = "Is this a likely sentence?"
@@ -22,12 +22,8 @@ def best_rate(work, times=TRIES):
 
 def throughput(bench):
     corpus = bench.data / "tinyshakespeare.txt"
-    baseline_run = partial(measure, sys.executable, bench.baseline, corpus, "--seconds", 1)
-    baselines = [baseline_run() for _ in range(TRIES)]
-    sampled, scored = (
-        max(b[f"{kind}_per_second"] for b in baselines)
-        for kind in ("sampled_chars", "scored_lines")
-    )
+    baselines = [baseline(corpus, 1) for _ in range(TRIES)]
+    sampled, scored = (max(run[kind] for run in baselines) for kind in ("sampled", "scored"))
     path = bench.model("shakespeare")
     model, lines = api.load(path), [line for line in corpus.read_text().splitlines() if line]
     file = bench.write("lines.txt", "\n".join(lines))
@@ -59,7 +55,7 @@ def throughput(bench):
         ),
     }
     rows = []
-    for label, (baseline, arguments, call) in jobs.items():
+    for label, (stock, arguments, call) in jobs.items():
         run = quickest(partial(textgen, *arguments, "-m", path))
         rates = (
             (len(lines) if arguments[0] == "score" else len(run.out)) / run.seconds,
@@ -68,8 +64,8 @@ def throughput(bench):
         rows.append(
             [
                 label,
-                f"{baseline:,.0f}",
-                *(f"{r:,.0f} ({r / baseline:.1f}x)" for r in rates),
+                f"{stock:,.0f}",
+                *(f"{r:,.0f} ({r / stock:.1f}x)" for r in rates),
                 f"{run.megabytes:.0f}",
             ]
         )
