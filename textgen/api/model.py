@@ -25,7 +25,7 @@ from textgen.generation.token_healing import Candidate, Start, heal
 from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Predictor
 from textgen.models.saved import SavedModel
-from textgen.models.seq2seq import input_tokens
+from textgen.models.seq2seq import check_input, input_tokens
 from textgen.observer import Observer
 from textgen.options import (
     PredictOptions,
@@ -163,6 +163,15 @@ class Model:
         start = partial(heal, predictor, self.saved.tokenizer)
         return suggest(start, self._valid, self.normalize(text), n)
 
+    def preview(self, examples: list[str]) -> list[str]:
+        """A few short samples, to show how it writes. `examples` are from its corpus."""
+        count = 4 if self.saved.config.mode.is_items else 1
+        return self.samples(n=count, length=280 // count)
+
+    def prompt_in(self, line: str, name: str) -> str:
+        """The prompt that a line of a file holds. `name` is what an error calls the line."""
+        return line
+
     def lead(self, prompt: str) -> str:
         """What is shown before a continuation."""
         return self.normalize(prompt)
@@ -213,6 +222,14 @@ class Model:
 
 class PairsModel(Model):
     """An encoder-decoder. A prompt is its input, and is not continued but converted."""
+
+    def preview(self, examples: list[str]) -> list[str]:
+        inputs = [self.prompt_in(example, "An input") for example in examples]
+        return [f"{text} -> {self.sample(text, length=60)}" for text in inputs]
+
+    def prompt_in(self, line: str, name: str) -> str:
+        check_input(text := line.partition("\t")[0], name)
+        return text
 
     def lead(self, prompt: str) -> str:
         return ""

@@ -62,17 +62,12 @@ def _write_for_lines(
     from textgen.corpus.blocks import split_lines
     from textgen.corpus.reader import read_documents
     from textgen.generation.batching import Chunk, whole_samples
-    from textgen.models.seq2seq import check_input
 
     documents = read_documents([file], {"raw": True}, observer)
     lines = [line for document in documents for line in split_lines(document.blocks)]
     while not lines[-1].strip():
         lines.pop()
-    if model.saved.config.mode.has_encoder:
-        lines = [line.partition("\t")[0] for line in lines]
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                check_input(line, f"Line {number} of {file}")
+    lines = [model.prompt_in(line, f"Line {n} of {file}") for n, line in enumerate(lines, 1)]
     if blank := [number for number, line in enumerate(lines, 1) if not line.strip()]:
         observer.remark(f"Empty lines get empty answers: {len(blank):,}, from line {blank[0]:,}.")
     samples = whole_samples(model.write(filter(str.strip, lines), count, options, observer))

@@ -58,9 +58,8 @@ def score(
             typed = map(flags.typed_or_piped, texts or [])
             rows: Iterable[Row] = list(_rows(models, typed, keywords))
         else:
-            reading["pairs"] = models[0].saved.config.mode.has_encoder and not options.get(
-                "context"
-            )
+            if not options.get("context"):
+                reading["pairs"] = models[0].saved.config.mode.has_encoder
             rows = _file_rows(models, file, reading, whole, keywords, remarks)
         if as_json:
             _write_records(models, rows)

@@ -93,16 +93,10 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
         self._live.update(self._panel(status, self._live), refresh=True)
 
     def _fresh_sample(self, snapshot: SavedModel) -> str:
-        model, mode = Model.of(Path(), snapshot), snapshot.config.mode
         try:
-            if mode.has_encoder:
-                inputs = [example.partition("\t")[0] for example in self._examples]
-                return "\n".join(f"{text} -> {model.sample(text, length=60)}" for text in inputs)
-            count = _SAMPLE_LINES if mode.is_items else 1
-            samples = model.samples(n=count, length=280 // count, attention=False)
+            return "\n".join(Model.of(Path(), snapshot).preview(self._examples))
         except TextgenError:  # weights that are diverging; the loop is about to deal with them
             return ""
-        return "\n".join(samples)
 
     def _panel(self, status: Status, live: "Live") -> "RenderableType":
         from rich.console import Group

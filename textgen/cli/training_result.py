@@ -40,11 +40,11 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     if history.exact_match is not None:
         lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
     mode = saved.config.mode
-    if base is not None and not mode.has_encoder:
-        for label, voice in (("Before", Model.of(model.path, base)), ("After", model)):
-            text = " / ".join(voice.samples(n=1 + 2 * mode.is_items, length=_SAMPLE_LENGTH))
-            shown = textwrap.shorten(text, _SAMPLE_LENGTH, placeholder=" ...")
-            lines += ["", f"{label}:", textwrap.indent(textwrap.fill(shown, 76), "  ")]
+    for label, voice in (("Before", Model.of(model.path, base)), ("After", model)) if base else ():
+        if text := textwrap.shorten(
+            " / ".join(voice.preview([])), _SAMPLE_LENGTH, placeholder=" ..."
+        ):
+            lines += ["", f"{label}:", textwrap.indent(textwrap.fill(text, 76), "  ")]
     console.write("\n".join(lines) + "\n", flush=True)
     name = shlex.quote(short_name(model.path))
     console.remark("")

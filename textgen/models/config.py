@@ -63,17 +63,11 @@ class NetworkConfig(Config):
             )
 
     def __str__(self) -> str:
-        kind = " encoder-decoder" if self.mode.has_encoder else ""
-        return f"{self.layers} x {self.hidden} {self.arch.upper()}{kind}"
+        return f"{self.layers} x {self.hidden} {self.arch.upper()}{self.mode.network_suffix}"
 
     @property
     def parameters(self) -> int:
         return sum(map(math.prod, self.shapes().values()))
-
-    @property
-    def has_cache(self) -> bool:
-        """A language model attends to what it has read, and an encoder-decoder to its input."""
-        return not self.mode.has_encoder
 
     def size(self, weights: Weights) -> int:
         return self.parameters
@@ -103,7 +97,7 @@ class NetworkConfig(Config):
             "pointer.gate": (key + 2,),
             "pointer.echo_words": (1,),
         }
-        return self.shapes() | (cache if self.has_cache else {})
+        return self.shapes() | (cache if self.mode.has_cache else {})
 
     def _layer_shapes(self, stack: str, depth: int) -> Shapes:
         name, rows = f"{stack}.{depth}", CELLS[self.arch].gates * self.hidden

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textgen.errors import TextgenError
 from textgen.options import TEMPERATURE, ReadOptions, Unit
@@ -17,8 +18,13 @@ class Text:
     description = "running text"
     is_items = False
     has_encoder = False
+    has_cache = True
+    network_suffix = ""
     temperature = TEMPERATURE
     two_layer_width = 500  # a wider network is given two layers
+    lines_an_item = 1
+    stacks_a_token = 1  # how many stacks of layers read an average token
+    reading: ClassVar[ReadOptions] = {}  # how a text for such a model is read
 
     def default_unit(self, line_length: float) -> Unit:
         return "subword"
@@ -38,6 +44,7 @@ class Lines(Text):
     name = "lines"
     description = "items, one a line"
     is_items = True
+    reading: ClassVar[ReadOptions] = {"lines": True}
 
     def default_unit(self, line_length: float) -> Unit:
         return "char" if line_length < 16 else "subword"  # names are spelled
@@ -49,8 +56,13 @@ class Pairs(Lines):
     name = "pairs"
     description = "pairs"
     has_encoder = True
+    has_cache = False  # it attends to its input instead
+    network_suffix = " encoder-decoder"
     temperature = 0.0
     two_layer_width = 200
+    lines_an_item = 2
+    stacks_a_token = 2  # roughly, since an input is read in both directions
+    reading: ClassVar[ReadOptions] = {"pairs": True}
 
     def default_unit(self, line_length: float) -> Unit:
         return "word" if line_length < 60 else "subword"  # spelled, but for their commonest words

@@ -52,5 +52,6 @@ def encode_dataset(
         observer.progress("Encoding", min(done, size), size)
     observer.progress("Encoding", size, size)
     bounds = np.concatenate(line_ends)
-    starts, ends = (bounds[1::2], bounds[2::2]) if mode.has_encoder else (bounds[:-1], bounds[1:])
+    lines = mode.lines_an_item  # of which the last is predicted
+    starts, ends = bounds[lines - 1 : -1 : lines], bounds[lines::lines]
     return Dataset(file.as_array(dtype), counts, starts, ends)

@@ -11,7 +11,7 @@ from textgen.errors import UsageError
 from textgen.models.config import NetworkConfig
 from textgen.models.modes import Mode, mode_of
 from textgen.models.saved import SavedModel
-from textgen.options import TrainOptions
+from textgen.options import TrainOptions, select
 from textgen.scoring.chain_rule import bits_per_char
 from textgen.storage.names import is_same_file
 from textgen.tokenizer.codec import Tokenizer
@@ -44,14 +44,8 @@ class Finetuning(Recipe):
         if mode.has_encoder and (options.get("lines") or options.get("speaker")):
             raise UsageError("The base model learned from pairs; leave out --lines and --speaker.")
         # The text is read as the base's own was.
-        as_base: TrainOptions = {
-            **options,
-            "pairs": mode.has_encoder,
-            "straight_quotes": base.tokenizer.straight_quotes,
-        }
-        if mode.is_items and not mode_of(as_base).is_items:
-            as_base["lines"] = True
-        super().__init__(as_base, observer)
+        as_base = select(TrainOptions, {**options, **mode.reading})
+        super().__init__(as_base | {"straight_quotes": base.tokenizer.straight_quotes}, observer)
 
     def check(self) -> None:
         if (out := self.options.get("out")) and is_same_file(Path(out), self.base_path):

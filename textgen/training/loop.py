@@ -188,7 +188,7 @@ class Trainer:
         predictions = held_out.predict(network)
         network.load(current)
         weights, log_probs = best.weights, predictions.log_probs
-        if network.config.has_cache:
+        if network.config.mode.has_cache:
             cache, log_probs = fit_cache(predictions, best.tokenizer, best.cache())
             weights = weights | cache.export()
         self.history.exact_match = predictions.exact_match

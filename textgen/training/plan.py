@@ -121,8 +121,7 @@ def _token_flops(config: NetworkConfig, candidates: int) -> float:
     """The cost of training on one token: a multiply and an add, once forwards and twice back."""
     hidden, embedding = config.hidden, config.embedding
     cells = CELLS[config.arch].gates * hidden * (embedding + hidden * (2 * config.layers - 1))
-    if config.mode.has_encoder:
-        cells *= 2  # two encoder passes over one half of the tokens, the decoder over the other
+    cells *= config.mode.stacks_a_token
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
     return (
         6 * (cells + (candidates + hidden * (hidden != config.output)) * config.output)

@@ -38,6 +38,7 @@ from textgen.training.vocabulary import choose_tokenizer, measure
 
 _NETWORK_ONLY = (
     "time", "epochs", "steps", "hidden", "layers", "lr", "batch", "bptt", "dropout", "vectors",
+    "pairs",
 )  # fmt: skip
 
 
@@ -167,11 +168,9 @@ def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
         raise UsageError("--time, --epochs and --steps each set the budget; give only one.")
     if "order" in options and not is_counted:
         raise UsageError("--order is the length of an n-gram; add --arch ngram.")
-    for_networks = [name for name in _NETWORK_ONLY if name in options]
+    for_networks = [name for name in _NETWORK_ONLY if options.get(name, False) is not False]
     if (device := options.get("device")) in ("cuda", "mps"):
         for_networks.append(f"device {device}")
-    if is_counted and mode_of(options).has_encoder:
-        raise UsageError("--pairs needs a network; leave out --arch ngram.")
     if is_counted and for_networks:
         raise UsageError(
             f"--{for_networks[0]} is for networks; an n-gram model is counted in one pass on the "
