@@ -6,7 +6,7 @@ An option that is left out, or is None, is chosen by the code that uses it.
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get_type_hints
 
@@ -40,8 +40,8 @@ class Advanced(Flag):
 
 
 def _whole(low: int, high: float = math.inf) -> Rule:
-    words = f"between {low} and {high:,}" if high < math.inf else f"{low} or more"
-    return Rule(words, lambda value: low <= value <= high and hasattr(value, "__index__"))
+    span = f"from {low} to {high:,}" if high < math.inf else f"of {low} or more"
+    return Rule(f"a whole number {span}", lambda value: low <= value <= high and not value % 1 > 0)
 
 
 def _choice(kind: type[Flag], help: str, choices: object) -> Flag:
@@ -174,16 +174,27 @@ def declared(options: type) -> dict[str, tuple[Any, Flag]]:
 
 
 def checked(options: type, keywords: Mapping[str, Any]) -> Any:
-    """The keywords that are not None, with paths as strings, if each keeps its flag's rule."""
+    """The keywords that are not None, as plain values, if each keeps its flag's rule."""
     given = {}
     for name, value in keywords.items():
         if name not in declared(options):
             raise TypeError(f"unexpected keyword argument '{name}'")
         if value is not None:
-            given[name] = value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            given[name] = value = _plain(value)
             if (rule := declared(options)[name][1].rule) and not rule.holds(value):
                 raise UsageError(f"{flag_name(name)} must be {rule.words}, not {value!r}.")
     return given
+
+
+def _plain(value: Any) -> Any:
+    """A value that JSON can hold, as a checkpoint must: not a path or a NumPy number."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def select(options: type, keywords: Mapping[str, Any]) -> Any:

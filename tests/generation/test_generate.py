@@ -198,3 +198,11 @@ def test_avoid_reads_a_play_as_the_model_did(corpora):
 def test_a_used_model_can_go_to_another_process(trained):
     text = trained("lstm").sample(seed=0)
     assert pickle.loads(pickle.dumps(trained("lstm"))).sample(seed=0) == text
+
+
+def test_options_may_be_any_number_or_iterable_that_means_the_same(trained):
+    sample = trained("lstm").sample
+    loosely = sample(stop=(text for text in ["e"]), length=math.inf, top_k=5.0, seed=np.int64(1))
+    assert loosely == sample(stop="e", top_k=5, seed=1)
+    with pytest.raises(textgen.TextgenError, match="whole number"):
+        sample(top_k=2.5)

@@ -5,12 +5,12 @@ import pytest
 
 from textgen.models import cache
 from textgen.models.numpy_network import NumpyNetwork
-from textgen.models.predictor import score_in_windows
+from textgen.models.predictor import score_in_parts
 from textgen.models.repeats import NO_PHRASE, RepeatBlocker
 
 
 def log_probs(model, tokens, **keywords):
-    return score_in_windows(model.saved.predictor(**keywords).start(1), tokens[None])[0]
+    return score_in_parts(model.saved.predictor(**keywords).start(1), tokens[None])[0]
 
 
 def repeated_trigrams(texts):
@@ -27,9 +27,9 @@ def test_a_later_token_never_changes_an_earlier_probability(language_model, play
     np.testing.assert_allclose(before[: changed - 1], after[: changed - 1], atol=1e-6)
 
 
-def test_the_cache_follows_its_equation_past_the_window(untrained):
+def test_the_cache_follows_its_equation_past_its_reach(untrained):
     model = untrained(letters="abcdef")
-    saved, length = model.saved, 2 * cache.WINDOW
+    saved, length = model.saved, 2 * cache.REACH
     tokens = np.random.default_rng(0).choice(list(b"abcd"), length + 1).astype(np.int32)
     network = NumpyNetwork(saved.config, saved.weights)
     features = network.forward(tokens[:-1, None], network.initial_state(1, None))[0][:, 0].astype(
@@ -42,8 +42,8 @@ def test_the_cache_follows_its_equation_past_the_window(untrained):
         stored[end - 2] *= spelled[end - 6 : end] not in spelled[max(0, end - 121) : end - 1]
     assert not stored.all()
     alone, mixed = np.exp(log_probs(model, tokens, use_cache=False)), log_probs(model, tokens)
-    for now in (9, 300, cache.WINDOW + 1, length - 1):
-        places = np.arange(max(0, now - cache.WINDOW), now - cache.NEAREST + 1)
+    for now in (9, 300, cache.REACH + 1, length - 1):
+        places = np.arange(max(0, now - cache.REACH), now - cache.NEAREST + 1)
         votes = (
             np.exp(cache.SHARPNESS * stored[places] @ keys[now]) / (now - places) ** cache.RECENCY
         )

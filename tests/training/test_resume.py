@@ -10,6 +10,7 @@ import pytest
 from safetensors import safe_open
 
 import textgen
+from textgen.training import train
 from textgen.training.events import Interrupted, TrainingObserver
 
 RUN = {"steps": 48, "hidden": 16, "dropout": 0.2, "seed": 0}
@@ -109,3 +110,19 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     one = textgen.train(source, steps=800, hidden=32, batch=16, seed=0, device="cpu").saved.history
     assert two.steps == 800
     assert two.valid_bits_per_char == pytest.approx(one.valid_bits_per_char, rel=0.03)
+
+
+def test_ctrl_c_during_the_last_save_loses_nothing(corpus, monkeypatch):
+    def interrupted(*arguments, real=train.save_model):
+        signal.raise_signal(signal.SIGINT)
+        real(*arguments)
+
+    monkeypatch.setattr(train, "save_model", interrupted)
+    assert textgen.train(corpus, **RUN).saved.history.finished
+
+
+def test_a_run_with_numpy_options_and_its_output_among_its_sources_resumes(corpus):
+    Path("texts").mkdir()
+    Path(corpus).rename("texts/a.txt")
+    path = interrupt("texts", out="texts/model.bin", steps=np.int64(48), lr=np.float32(0.01))
+    assert textgen.resume(path).saved.history.steps == 48

@@ -276,7 +276,7 @@ def _check_sampling(count: int, options: SampleOptions) -> SampleOptions:
     if count < 1:
         raise UsageError(f"-n must be 1 or more, not {count}.")
     if "beam" in given:
-        by_chance = given.keys() & {"avoid", *(apply.__name__ for apply in FILTERS)}
+        by_chance = given.keys() & {"avoid", *FILTERS}
         if by_chance or given.get("temp") or given.get("repetition_penalty", 1) != 1:
             raise UsageError(
                 "--beam finds the likeliest text and draws nothing; leave out --temp, --top-k, "

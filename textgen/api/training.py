@@ -7,7 +7,7 @@ from typing import Unpack
 from textgen.api.model import Model
 from textgen.options import DeviceName, FinetuneOptions, Source, TrainOptions, checked
 from textgen.storage.names import ModelName, find_model, find_stopped_run
-from textgen.training import train as run
+from textgen.training import train as procedure
 from textgen.training.events import TrainingObserver
 from textgen.training.finetune import Finetuning
 
@@ -18,8 +18,8 @@ def train(
     sources: Sources, *, observer: TrainingObserver | None = None, **options: Unpack[TrainOptions]
 ) -> Model:
     """Train a new model and save it, under `models/` unless `out` says where."""
-    recipe = run.Recipe(checked(TrainOptions, options), observer or TrainingObserver())
-    return Model.of(*run.train(_listed(sources), recipe))
+    recipe = procedure.Recipe(checked(TrainOptions, options), observer or TrainingObserver())
+    return Model.of(*procedure.train(_listed(sources), recipe))
 
 
 def finetune(
@@ -35,7 +35,7 @@ def finetune(
         model = Model.open(find_model(model, observer, as_base=True))
     observer.starting_from(model.saved)
     recipe = Finetuning(model.saved, model.path, given, observer)
-    return Model.of(*run.train(_listed(sources), recipe))
+    return Model.of(*procedure.train(_listed(sources), recipe))
 
 
 def resume(
@@ -43,7 +43,9 @@ def resume(
 ) -> Model:
     """Go on with a run that was interrupted."""
     checked(TrainOptions, {"device": device})
-    return Model.of(*run.resume(find_stopped_run(model), device, observer or TrainingObserver()))
+    return Model.of(
+        *procedure.resume(find_stopped_run(model), device, observer or TrainingObserver())
+    )
 
 
 def _listed(sources: Sources) -> list[str]:

@@ -77,11 +77,11 @@ def _write_for_lines(
 
 def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]") -> None:
     between = "" if model.saved.config.mode.is_items else _SEPARATOR
-    lead: str | None = ""  # what comes before the next sample; None within one
+    gap: str | None = ""  # what comes before the next sample; None within one
     flush_due = 0.0
     for chunk in chunks:
-        start = "" if lead is None else lead + model.lead(chunk.prompt)
-        lead = between if chunk.is_last else None
+        start = "" if gap is None else gap + model.lead(chunk.prompt)
+        gap = between if chunk.is_last else None
         is_due = (now := time.monotonic()) >= flush_due
         console.write(start + chunk.text + "\n" * chunk.is_last, flush=is_due)
         if is_due:

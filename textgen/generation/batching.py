@@ -1,7 +1,7 @@
 """Around the decoding loop: many samples at once, and their text handed out as it comes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ BATCH = 128
 # More samples than this, unless they are long, are written on all cores and shown when whole.
 _STREAMED = 48
 _LONGEST_UNSTREAMED = 5000
-_BATCHES_A_ROUND = 16
 _STEPS_A_CHUNK = 16
 _TRIES_FOR_A_NEW_ITEM = 1000
 
@@ -32,7 +31,7 @@ class Chunk(NamedTuple):
 WriteBatch = Callable[[int, np.random.Generator], Iterator[Chunk]]
 
 
-def stream(completions: list[Completion], steps: Iterator[None]) -> Iterator[Chunk]:
+def as_chunks(completions: list[Completion], steps: Iterator[None]) -> Iterator[Chunk]:
     """The text of each completion in turn, while `steps` adds to them all."""
     for completion in completions:
         while not completion.done:
@@ -56,7 +55,8 @@ def whole_samples(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
 def in_parallel(batches: Iterator[Iterator[Chunk]], workers: int) -> Iterator[Chunk]:
     """Each batch needs its own random numbers, or the text would depend on the cores."""
-    while jobs := list(islice(batches, _BATCHES_A_ROUND)):
+    rounds = chain([workers], repeat(4 * workers))  # a small one first, to show something soon
+    while jobs := list(islice(batches, next(rounds))):
         for samples in map_on_cores(lambda job: list(whole_samples(job)), jobs, workers):
             yield from samples
 

@@ -51,8 +51,8 @@ def min_p(weights: Floats, p: float) -> None:
     weights *= weights >= p
 
 
-# Each is named for its option, and zeroes some weights (n, vocab), the largest of which is 1.
-FILTERS: list[Callable[[Floats, Any], None]] = [top_k, top_p, min_p]
+# By their options. Each zeroes some weights (n, vocab), the largest of which is 1.
+FILTERS: dict[str, Callable[[Floats, Any], None]] = {"top_k": top_k, "top_p": top_p, "min_p": min_p}
 
 
 class Sampler:
@@ -60,7 +60,7 @@ class Sampler:
 
     def __init__(self, temp: float, options: Mapping[str, Any]) -> None:
         self.temp = temp
-        self.filters = [(f, options[f.__name__]) for f in FILTERS if f.__name__ in options]
+        self.filters = [(FILTERS[name], options[name]) for name in FILTERS if name in options]
 
     def weights(self, log_probs: Floats) -> Floats:
         """Each token's chance of being drawn, with the likeliest scaled to 1."""

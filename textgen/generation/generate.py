@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgen.generation.avoid import Avoided
-from textgen.generation.batching import Chunk, stream
+from textgen.generation.batching import Chunk, as_chunks
 from textgen.generation.completion import Completion, StopCriterion
 from textgen.generation.filters import LogitsProcessor, Sampler
 from textgen.generation.token_healing import Start
@@ -52,4 +52,4 @@ class TextGenerator:
             start.candidates[choice].begin(prompt, self.criteria)
             for prompt, choice in zip(prompts, choices, strict=True)
         ]
-        yield from stream(completions, self.generate(start.streams, completions, random))
+        yield from as_chunks(completions, self.generate(start.streams, completions, random))

@@ -11,7 +11,7 @@ import numpy as np
 
 from textgen.generation.completion import Completion, StopCriterion
 from textgen.generation.utf8 import is_writable
-from textgen.models.predictor import Floats, Predictor, Streams, pad, prefill, score_in_windows
+from textgen.models.predictor import Floats, Predictor, Streams, pad, prefill, score_in_parts
 from textgen.tokenizer.codec import BYTES, Tokenizer
 from textgen.tokenizer.words import split_last_word
 
@@ -39,9 +39,9 @@ class Start(NamedTuple):
 
 def heal(predictor: Predictor, tokenizer: Tokenizer, prompt: str, then: str = "") -> Start:
     """One stream, and the ways from the start of the prompt's last word through `then`."""
-    head, tail = split_last_word(tokenizer.as_line_start(prompt))
+    front, tail = split_last_word(tokenizer.as_line_start(prompt))
     tail, pieces = tail + then, tokenizer.pieces
-    streams, last = prefill(predictor, tokenizer, head)
+    streams, last = prefill(predictor, tokenizer, front)
     candidates: list[Candidate] = []
     log_probs: list[float] = []
     for cut in range(len(tail)):
@@ -55,11 +55,11 @@ def heal(predictor: Predictor, tokenizer: Tokenizer, prompt: str, then: str = ""
         ]
         if not finals:
             continue
-        lead = (last, *tokenizer.encode(tail[:cut]).tolist())
-        branch, tokens = streams.select([0]), pad([np.array(lead)])
-        so_far = score_in_windows(branch, tokens).sum()
+        prefix = (last, *tokenizer.encode(tail[:cut]).tolist())
+        branch, tokens = streams.select([0]), pad([np.array(prefix)])
+        so_far = score_in_parts(branch, tokens).sum()
         log_probs += (so_far + branch.predict(tokens[:, -1])[0, finals]).tolist()
-        candidates += [Candidate((*lead, token), pieces[token][len(rest) :]) for token in finals]
+        candidates += [Candidate((*prefix, token), pieces[token][len(rest) :]) for token in finals]
     if not candidates:  # the prompt ends at a line's start, or in a character spelled in bytes
         candidates, log_probs = [Candidate((last, *tokenizer.encode(tail).tolist()))], [0.0]
     return Start(streams, candidates, np.array(log_probs, np.float32))

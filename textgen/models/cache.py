@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from textgen.models.config import Weights
+from textgen.models.config import CACHE_ARRAYS, Weights
 from textgen.models.predictor import Floats, Rows
 from textgen.models.repeats import NO_PHRASE, Labels, Phrase, RepeatBlocker
 from textgen.models.row_math import dot_rows, linear, sigmoid, sum_rows
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
-WINDOW = 2048  # how many tokens back it looks
+REACH = 2048  # how many tokens back it looks
 # The best sharpness lay between 8 and 15 on English, Russian and Chinese; this suits them all.
 SHARPNESS = np.array(11, np.float32)
 RECENCY = 0.5
@@ -27,12 +27,11 @@ MAX_QUERIES = 128  # tokens a call
 # float32 would round a smaller probability to zero, and no token is impossible.
 SMALLEST = np.array(1e-37, np.float32)
 _TINY = 1e-12
-_NAMES = "pointer.mean", "pointer.projection", "pointer.gate", "pointer.echo_words"  # in a file
 
-# _DECAYS[0, i, j] weighs a key WINDOW + i - j tokens back: 0 if it is too old or too new.
-_distance = np.arange(WINDOW + MAX_QUERIES - 1, -MAX_QUERIES, -1, dtype=np.float32)
-_decay = np.where((_distance >= NEAREST) & (_distance <= WINDOW), _distance.clip(1) ** -RECENCY, 0)
-_DECAYS = sliding_window_view(_decay, WINDOW + MAX_QUERIES)[None, ::-1]
+# _DECAYS[0, i, j] weighs a key REACH + i - j tokens back: 0 if it is too old or too new.
+_distance = np.arange(REACH + MAX_QUERIES - 1, -MAX_QUERIES, -1, dtype=np.float32)
+_decay = np.where((_distance >= NEAREST) & (_distance <= REACH), _distance.clip(1) ** -RECENCY, 0)
+_DECAYS = sliding_window_view(_decay, REACH + MAX_QUERIES)[None, ::-1]
 
 
 def mix(network: Floats, share: Floats, votes: Floats, places: Labels | None = None) -> Floats:
@@ -56,7 +55,7 @@ def attend(queries: Floats, keys: Floats, phrases: Labels, marks: Labels) -> Flo
     time, places = queries.shape[1], keys.shape[1]
     weights = (SHARPNESS * queries) @ keys.mT
     np.exp(weights, out=weights)
-    first = WINDOW - (places - time)
+    first = REACH - (places - time)
     weights *= _DECAYS[:, :time, first : first + places]
     np.copyto(weights, 0, where=marks[:, None] == phrases[..., None])
     return weights
@@ -84,14 +83,14 @@ class NeuralCache:
 
     @classmethod
     def load(cls, weights: Weights, tokenizer: Tokenizer) -> "NeuralCache | None":
-        if _NAMES[0] not in weights:
+        if CACHE_ARRAYS[0] not in weights:
             return None
-        mean, projection, gate, words = (weights[name] for name in _NAMES)
+        mean, projection, gate, words = (weights[name] for name in CACHE_ARRAYS)
         return cls(mean, projection, gate, RepeatBlocker(tokenizer, int(words[0])))
 
     def export(self) -> Weights:
         words = np.array([self.blocker.words], np.float32)
-        return dict(zip(_NAMES, (self.mean, self.projection, self.gate, words), strict=True))
+        return dict(zip(CACHE_ARRAYS, (self.mean, self.projection, self.gate, words), strict=True))
 
     def keys(self, features: Floats) -> Floats:
         keys = linear(features - self.mean, self.projection)
@@ -109,7 +108,7 @@ class NeuralCache:
 
 @dataclass
 class CacheEntries:
-    """The last WINDOW keys of each stream, and the token that followed each."""
+    """The last REACH keys of each stream, and the token that followed each."""
 
     cache: NeuralCache
     phrases: list[Phrase]
@@ -145,7 +144,7 @@ class CacheEntries:
         mix(probabilities, np.ravel(self.cache.share(keys, total.reshape(-1, 1))), votes.ravel())
 
     def select(self, rows: Rows) -> "CacheEntries":
-        live = slice(max(0, self.size - WINDOW), self.size)
+        live = slice(max(0, self.size - REACH), self.size)
         keys, followers = self.keys[rows, :, live], self.followers[rows, :, live]
         phrases = [self.phrases[row] for row in rows]
         return CacheEntries(self.cache, phrases, keys, followers, keys.shape[2])
@@ -162,13 +161,13 @@ class CacheEntries:
         self.followers[..., start + first - 1 : end - 1] = labels[:, first:, :2].mT
         for row, time in repeats:
             self.keys[row, :, start + time - 1] = 0  # which resembles nothing
-        seen = slice(max(0, start - WINDOW), end)
+        seen = slice(max(0, start - REACH), end)
         weights = attend(keys, self.keys[..., seen].mT, labels[..., 2], self.followers[:, 1, seen])
         return weights, self.followers[:, 0, seen]
 
     def _make_room(self, time: int) -> None:
         # Room for many more, so that the copying costs little for each token.
-        kept, (count, key_size, _) = min(self.size, WINDOW), self.keys.shape
+        kept, (count, key_size, _) = min(self.size, REACH), self.keys.shape
         live, places = slice(self.size - kept, self.size), kept + kept // 2 + time + 32
         keys = np.empty((count, key_size, places), np.float32)
         followers = np.zeros((count, 2, places), np.int64)

@@ -18,6 +18,7 @@ Shapes = dict[str, tuple[int, ...]]
 MAX_PARAMETERS = 500_000_000
 # The cache compares hidden states in this many dimensions; more gains little and slows sampling.
 KEY_SIZE = 64
+CACHE_ARRAYS = "pointer.mean", "pointer.projection", "pointer.gate", "pointer.echo_words"
 SPELLED_VOCAB = 450  # fewer tokens than this are mostly single letters
 NORM_EPSILON = 1e-6
 TIED_SCALE = 4.0  # a tied embedding is the head times this
@@ -91,12 +92,8 @@ class NetworkConfig(Config):
 
     def file_shapes(self, weights: Weights) -> Shapes:
         key = min(KEY_SIZE, self.hidden)
-        cache: Shapes = {
-            "pointer.mean": (self.hidden,),
-            "pointer.projection": (self.hidden, key),
-            "pointer.gate": (key + 2,),
-            "pointer.echo_words": (1,),
-        }
+        shapes = (self.hidden,), (self.hidden, key), (key + 2,), (1,)
+        cache = dict(zip(CACHE_ARRAYS, shapes, strict=True))
         return self.shapes() | (cache if self.mode.has_cache else {})
 
     def _layer_shapes(self, stack: str, depth: int) -> Shapes:

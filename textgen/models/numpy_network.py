@@ -87,7 +87,7 @@ class NumpyNetwork:
             x = rms_norm(output + x if depth else output)
             if state.encoded:
                 queries = linear(x, self.weights[f"queries.{depth}.weight"].T)
-                context, attention = seq2seq.attend(np, queries, state.encoded)
+                context, attention = seq2seq.cross_attend(np, queries, state.encoded)
                 x = rms_norm(x + context)
             next_layers.append(last)
         if self.trace and state.encoded:

@@ -42,14 +42,14 @@ def pad(sequences: Sequence[Tokens], fill: int = 0) -> Tokens:
     return padded
 
 
-def score_in_windows(streams: Streams, tokens: Tokens) -> Floats:
+def score_in_parts(streams: Streams, tokens: Tokens) -> Floats:
     """The log-probability of each token but the first, in bounded memory. (n, t + 1) -> (n, t)"""
     count, length = tokens.shape[0], tokens.shape[1] - 1
-    window = min(128, max(2, 512 // count))
+    size = min(128, max(2, 512 // count))
     log_probs = np.empty((count, length), np.float32)
-    for start in range(0, length, window):
-        part = tokens[:, start : start + window + 1]
-        log_probs[:, start : start + window] = streams.score(part[:, :-1], part[:, 1:])
+    for start in range(0, length, size):
+        part = tokens[:, start : start + size + 1]
+        log_probs[:, start : start + size] = streams.score(part[:, :-1], part[:, 1:])
     return log_probs
 
 
@@ -57,5 +57,5 @@ def prefill(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Stre
     """One stream that has read `text` from the start of a line, all but the token returned."""
     tokens = np.concatenate([[tokenizer.newline], tokenizer.encode(text)], dtype=np.int32)
     streams = predictor.start(1)
-    score_in_windows(streams, tokens[None])
+    score_in_parts(streams, tokens[None])
     return streams, int(tokens[-1])

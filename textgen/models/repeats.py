@@ -5,7 +5,7 @@ the cache ends in a loop. Its vote for a word is therefore blocked where the wor
 are the same as the last. It can still bring back a name, but not a sentence.
 
 That leaves loops within a word, of punctuation or of blank lines, where each turn adds a vote for
-the next. So a place that only repeats what stood just before it gets no vote at all.
+the next. So a place that only repeats what stood just before it gets next to no vote.
 """
 
 from functools import cache

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textgen.errors import TextgenError
+from textgen.errors import UsageError
 from textgen.models.cache import NeuralCache
 from textgen.models.config import TIED_SCALE, Config, NetworkConfig, Weights
 from textgen.models.ngram import NgramConfig, NgramModel
@@ -65,7 +65,7 @@ class SavedModel:
     def network_config(self, job: str = "this") -> NetworkConfig:
         """Its config, for a `job` that an n-gram model cannot do."""
         if not isinstance(self.config, NetworkConfig):
-            raise TextgenError(f"This is an n-gram model, and {job} needs a network.")
+            raise UsageError(f"This is an n-gram model, and {job} needs a network; see --model.")
         return self.config
 
     def cache(self) -> NeuralCache | None:

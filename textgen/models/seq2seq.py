@@ -12,7 +12,7 @@ from textgen.models.modes import MAX_PAIR_CHARACTERS
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
 Array = Any  # of NumPy or of torch
-Layer = Callable[[Array], Array]  # reads (time, batch, features), from a zero state
+Transform = Callable[[Array], Array]  # of (time, batch, features)
 
 
 class Encoded(NamedTuple):
@@ -23,7 +23,11 @@ class Encoded(NamedTuple):
 
 
 def encode(
-    xp: ModuleType, x: Array, lengths: Array, layers: Iterable[tuple[Layer, Layer]], norm: Layer
+    xp: ModuleType,
+    x: Array,
+    lengths: Array,
+    layers: Iterable[tuple[Transform, Transform]],
+    norm: Transform,
 ) -> Encoded:
     """Read the embedded inputs (places, batch, features) in both directions."""
     places = xp.arange(len(x), device=x.device)[:, None]
@@ -41,9 +45,9 @@ def first_state(xp: ModuleType, encoded: Encoded) -> Array:
     return xp.tanh(encoded.states[:, 0])
 
 
-def attend(xp: ModuleType, queries: Array, encoded: Encoded) -> tuple[Array, Array]:
+def cross_attend(xp: ModuleType, queries: Array, encoded: Encoded) -> tuple[Array, Array]:
     """Each query's weighted mean of the encoder's states, and its weights (batch, time, places)."""
-    scores = queries.swapaxes(0, 1) @ encoded.states.mT / queries.shape[-1] ** 0.5 + encoded.padding
+    scores = queries.swapaxes(0, 1) / queries.shape[-1] ** 0.5 @ encoded.states.mT + encoded.padding
     weights = xp.exp(scores - xp.amax(scores, axis=-1, keepdims=True))
     weights = weights / weights.sum(-1, keepdims=True)
     return (weights @ encoded.states).swapaxes(0, 1), weights

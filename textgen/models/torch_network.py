@@ -49,7 +49,7 @@ class TorchNetwork(nn.Module):
             output, last = self._run(layer, x, state.layers[depth])
             x = rms_norm(output + x if depth else output)
             if state.encoded:
-                context, _ = seq2seq.attend(torch, self.queries[depth](x), state.encoded)
+                context, _ = seq2seq.cross_attend(torch, self.queries[depth](x), state.encoded)
                 x = rms_norm(x + context)
             x = self._drop_units(x)
             next_layers.append(last)

@@ -10,7 +10,7 @@ import numpy as np
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.errors import TextgenError, UsageError
 from textgen.models.modes import Mode
-from textgen.models.predictor import Floats, Predictor, pad, prefill, score_in_windows
+from textgen.models.predictor import Floats, Predictor, pad, prefill, score_in_parts
 from textgen.models.saved import SavedModel
 from textgen.models.seq2seq import input_tokens
 from textgen.options import Breakdown
@@ -30,7 +30,7 @@ _EMPTY = "An empty text has no probability; give some text to score."
 
 class _Text(NamedTuple):
     text: str
-    lead: str = ""  # encoded along with the text, but not scored
+    prefix: str = ""  # encoded along with the text, but not scored
     source: str = ""  # a pair's input
 
 
@@ -72,7 +72,7 @@ class Scorer:
         total = NOTHING
         for block in itertools.chain(cut_blocks(blocks), ["\n"] * self.end):
             tokens = np.concatenate([[last], self.tokenizer.encode(block)], dtype=np.int32)
-            log_probs = score_in_windows(streams, tokens[None])[0].tolist()
+            log_probs = score_in_parts(streams, tokens[None])[0].tolist()
             total += _score_of(None, log_probs, len(block))
             last = int(tokens[-1])
         if not total.tokens:
@@ -81,13 +81,13 @@ class Scorer:
 
     def _reader(self) -> Callable[[list[_Item]], Floats]:
         """A function that gives the log-probability of each token of a batch."""
-        head, _ = split_last_word(self.tokenizer.as_line_start(self.context))
-        streams, last = prefill(self.predictor, self.tokenizer, head)
+        front, _ = split_last_word(self.tokenizer.as_line_start(self.context))
+        streams, last = prefill(self.predictor, self.tokenizer, front)
         first = streams.predict(np.array([last], np.int32))[0]  # all texts begin alike
 
         def read(batch: list[_Item]) -> Floats:
             tokens = pad([item.tokens for item in batch])
-            rest = score_in_windows(streams.select([0] * len(batch)), tokens)
+            rest = score_in_parts(streams.select([0] * len(batch)), tokens)
             return np.column_stack([first[tokens[:, 0]], rest])
 
         return read
@@ -103,15 +103,15 @@ class Scorer:
         if "" in texts:
             raise UsageError(_EMPTY)
         prepared = [self._prepare(text) for text in texts]
-        encoded = self.tokenizer.encode_each([text.lead + text.text for text in prepared])
+        encoded = self.tokenizer.encode_each([text.prefix + text.text for text in prepared])
         if self.end:
             encoded = [np.append(ids, np.int32(self.tokenizer.newline)) for ids in encoded]
         return map(_Item, texts, prepared, encoded)
 
     def _finish(self, item: _Item, log_probs: list[float]) -> Score:
-        # Tokens within the lead are context. One that reaches into the text belongs to the text.
-        (text, lead, _), tokens = item.text, item.tokens
-        pieces, first, unscored = self.tokenizer.pieces, 0, len(lead.encode())
+        # Tokens within the prefix are context. One that reaches into the text belongs to the text.
+        (text, prefix, _), tokens = item.text, item.tokens
+        pieces, first, unscored = self.tokenizer.pieces, 0, len(prefix.encode())
         while unscored and unscored >= len(pieces[tokens[first]]):
             unscored -= len(pieces[tokens[first]])
             first += 1
@@ -135,7 +135,7 @@ class PairScorer(Scorer):
         def read(batch: list[_Item]) -> Floats:
             inputs = [input_tokens(self.tokenizer, item.text.source) for item in batch]
             tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
-            return score_in_windows(self.predictor.start(len(batch), inputs), tokens)
+            return score_in_parts(self.predictor.start(len(batch), inputs), tokens)
 
         return read
 

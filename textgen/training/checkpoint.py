@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from textgen.errors import TextgenError
 from textgen.models.config import Weights
 from textgen.models.saved import SavedModel
 from textgen.options import TrainOptions
@@ -46,6 +47,10 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         with read_archive(path, _KIND) as (description, arrays):
+            if "run" not in description:
+                raise TextgenError(
+                    f"{path} is from textgen 0.1.0; finish the run with that release."
+                )
             names = [name for name in arrays if name.startswith(_PREFIX)]
             return cls(
                 **description["run"],

@@ -56,8 +56,9 @@ def choose_device(name: DeviceName) -> Device:
         raise TextgenError(f"torch finds no {name} device here; use --device cpu.")
     if name == "mps":
         return Device(torch.device("mps"), None)
-    index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-    torch.cuda.set_device(index)
+    if "LOCAL_RANK" in os.environ:  # under torchrun, each process has a card of its own
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    index = torch.cuda.current_device()
     # cuDNN's recurrent layers run in fp16 under autocast, whatever is asked for.
     return Device(torch.device("cuda", index), torch.float16)
 

@@ -10,8 +10,8 @@ import numpy as np
 from textgen.models.cache import (
     MAX_QUERIES,
     MAX_SHARE,
+    REACH,
     SMALLEST,
-    WINDOW,
     NeuralCache,
     attend,
     mix,
@@ -86,7 +86,7 @@ def _tally_all(
     floors = starts[starts.searchsorted(np.arange(len(keys)), "right") - 1]
     for start in range(0, len(keys), MAX_QUERIES):
         now = slice(start, min(len(keys), start + MAX_QUERIES))
-        seen = slice(max(start - WINDOW, floors[start]), now.stop)
+        seen = slice(max(start - REACH, floors[start]), now.stop)
         weights = attend(keys[None, now], stored[None, seen], phrases[:, now], marks[:, seen])
         if floors[now.stop - 1] > seen.start:
             weights *= np.arange(seen.start, seen.stop) >= floors[now, None]

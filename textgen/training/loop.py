@@ -2,10 +2,7 @@
 
 import itertools
 import math
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +36,7 @@ _CACHE_SECONDS_A_TOKEN = 1.2e-5
 _EXIT_SECONDS = 0.15
 
 
-def lr_factor(step: int, progress: float) -> float:
+def schedule_factor(step: int, progress: float) -> float:
     """A short warm-up, a plateau, and a straight line down to nearly nothing."""
     return min((step + 1) / _WARM_UP_STEPS, 1.0, (1 - progress) / _DECAY_SHARE + 0.01)
 
@@ -47,7 +44,7 @@ def lr_factor(step: int, progress: float) -> float:
 class Trainer:
     def __init__(
         self,
-        run: Checkpoint,
+        checkpoint: Checkpoint,
         corpus: Corpus,
         dataset: Dataset,
         device: Device,
@@ -55,45 +52,50 @@ class Trainer:
         path: Path,
         observer: TrainingObserver,
     ) -> None:
-        self.run, self.budget, self.path, self.observer = run, budget, path, observer
-        self.plan, self.position, self.history = run.plan, run.position, run.best.history
-        self.learner = Learner(run.best, run.plan, frequencies(dataset.counts), device)
-        if run.tensors:
-            self.learner.load(run.tensors)
-        self._batches = make_batches(dataset, run.best.config.mode, device.place)
+        self.checkpoint, self.budget, self.path, self.observer = checkpoint, budget, path, observer
+        self.plan, self.position, self.history = (
+            checkpoint.plan,
+            checkpoint.position,
+            checkpoint.best.history,
+        )
+        self.learner = Learner(
+            checkpoint.best, checkpoint.plan, frequencies(dataset.counts), device
+        )
+        if checkpoint.tensors:
+            self.learner.load(checkpoint.tensors)
+        self._batches = make_batches(dataset, checkpoint.best.config.mode, device.place)
         self._watched, self._final = (
-            HeldOut(corpus.held_out_sample(size), run.best, device.place)
-            for size in (run.plan.watched_chars, run.plan.final_chars)
+            HeldOut(corpus.held_out_sample(size), checkpoint.best, device.place)
+            for size in (checkpoint.plan.watched_chars, checkpoint.plan.final_chars)
         )
         self._losses: list[tuple[torch.Tensor, int]] = []  # and token counts, since the last check
         self._train_loss = math.nan  # nats a token, smoothed
         self._published_step = 0
 
-    def fit(self) -> SavedModel:
-        """Train to the end. Returns the best weights, with their neural cache fitted."""
+    def fit(self, signals: list[int]) -> SavedModel:
+        """Train to the end, or until a signal comes. Returns the best weights, with their cache."""
         position, batches = self.position, self._batches_from_here()
-        with _stop_requests() as signals:
-            if not self.history.curve:
-                self._evaluate()
-            self.budget.begin(position.progress)
-            while self._goes_on(signals):
-                factor = lr_factor(position.step, position.progress)
-                batch = next(batches)
-                loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
-                self._losses.append((loss, len(batch.targets)))
-                position.step += 1
-                if position.step % _CHECK_STEPS == 0:
-                    self._check_loss()
-                    self._report()
-            if self.history.curve[-1].step != position.step:
+        if not self.history.curve:
+            self._evaluate()
+        self.budget.begin(position.progress)
+        while self._goes_on(signals):
+            batch, factor = next(batches), schedule_factor(position.step, position.progress)
+            self.learner.seed_dropout(position.step)
+            loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
+            self._losses.append((loss, len(batch.targets)))
+            position.step += 1
+            if position.step % _CHECK_STEPS == 0:
                 self._check_loss()
-                self._evaluate()
-            self._check_gain()
-            self.history.steps = position.step
-            return self._best_model(self._final)
+                self._report()
+        if self.history.curve[-1].step != position.step:
+            self._check_loss()
+            self._evaluate()
+        self._check_gain()
+        self.history.steps = position.step
+        return self._best_model(self._final)
 
     def _batches_from_here(self) -> Iterator[Batch]:
-        """This process's share of each batch. Asking for one also seeds its step's dropout."""
+        """This process's share of each batch."""
         plan, position = self.plan, self.position
         rank, size = distributed.rank(), distributed.world_size()
         while True:
@@ -101,8 +103,6 @@ class Trainer:
             windows = self._batches.epoch(plan.batch, plan.bptt, random)
             for window in itertools.islice(windows, position.batch, None):
                 position.batch += 1
-                seed = plan.seed * 1_000_003 + position.step * size + rank
-                self.learner.random.manual_seed(seed % 2**63)
                 yield self._batches.load(window.share(rank, size))
             position.epoch, position.batch = position.epoch + 1, 0
 
@@ -117,7 +117,7 @@ class Trainer:
         if any(stops):
             self._save_checkpoint(is_last=True)
             has_model = self.history.best.step > 0 or self.history.base is not None
-            reads_stdin = "-" in (*self.run.sources, self.run.options.get("valid"))
+            reads_stdin = "-" in (*self.checkpoint.sources, self.checkpoint.options.get("valid"))
             raise Interrupted(self.path, max(stops), has_model, reads_stdin)
         if int(position.progress * plan.evaluations) > position.evaluations:
             position.evaluations = int(position.progress * plan.evaluations)
@@ -138,14 +138,14 @@ class Trainer:
         if not count:
             return
         # Guessing costs the log of the vocabulary. NaN fails this comparison too.
-        if (loss := total / count) < 2 * math.log(self.run.best.config.vocab):
+        if (loss := total / count) < 2 * math.log(self.checkpoint.best.config.vocab):
             last = loss if math.isnan(self._train_loss) else self._train_loss
             self._train_loss = last + 0.2 * (loss - last)
             return
         self.position.divergences += 1
         if self.position.divergences > _MAX_DIVERGENCES:
             raise self._failure("The loss keeps diverging")
-        self.learner.restart_from(distributed.broadcast(self.run.best.weights))
+        self.learner.restart_from(distributed.broadcast(self.checkpoint.best.weights))
         self.observer.remark(
             f"The loss diverged at step {self.position.step}. Going back to the weights of step "
             f"{self.history.best.step} with the rate lowered to "
@@ -163,7 +163,7 @@ class Trainer:
         )
         if math.isfinite(point.valid):
             if not history.curve or point.valid < history.best.valid:
-                self.run.best.weights.update(network.export())
+                self.checkpoint.best.weights.update(network.export())
             history.curve.append(point)
         # The run ends with one more of these, a longer one, and fitting the cache.
         evaluating = (now - began) * (1 + self._final.tokens / self._watched.tokens)
@@ -182,7 +182,7 @@ class Trainer:
         )
 
     def _best_model(self, held_out: HeldOut) -> SavedModel:
-        best, network = self.run.best, self.learner.network
+        best, network = self.checkpoint.best, self.learner.network
         current = network.export()
         network.load(best.weights)
         predictions = held_out.predict(network)
@@ -198,7 +198,7 @@ class Trainer:
     def _save_checkpoint(self, *, is_last: bool) -> None:
         """Write the file to resume from, and bring the model file up to date."""
         self.history.steps, self.history.seconds = self.position.step, self.budget.elapsed()
-        checkpoint = replace(self.run, tensors=self.learner.export())
+        checkpoint = replace(self.checkpoint, tensors=self.learner.export())
         if distributed.is_main():
             checkpoint.save(resume_path(self.path))
         # Only after saving, so that the resumed run cannot tell that it was stopped.
@@ -219,7 +219,9 @@ class Trainer:
                 seconds_left=self.budget.seconds_left(self.position.progress),
                 train_bits_per_char=self._train_bits(),
                 curve=self.history.curve,
-                snapshot=lambda: replace(self.run.best, weights=self.learner.network.export()),
+                snapshot=lambda: replace(
+                    self.checkpoint.best, weights=self.learner.network.export()
+                ),
             )
         )
 
@@ -230,17 +232,3 @@ class Trainer:
         return TextgenError(
             f"{cause} at --lr {self.plan.lr:g}; try a far lower one, or none.{kept}"
         )
-
-
-@contextmanager
-def _stop_requests() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM, so that the loop can stop between two steps."""
-    received: list[int] = []
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main_thread else ()
-    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

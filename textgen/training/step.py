@@ -37,9 +37,8 @@ class Learner:
         self.sampled_softmax = SampledSoftmax(self.network, frequencies) if is_sampled else None
         self.optimizer = _adamw(self.network, plan)
         # In fp16, small gradients would round to zero unless the loss were scaled up first.
-        self.scaler = torch.GradScaler(
-            device.place.type, enabled=device.low_precision == torch.float16
-        )
+        is_fp16 = device.low_precision == torch.float16
+        self.scaler = torch.GradScaler(device.place.type, init_scale=1024, enabled=is_fp16)
         self.state: State | None = None
 
     def step(self, batch: Batch, lr_factor: float) -> Tensor:
@@ -64,6 +63,10 @@ class Learner:
         self.scaler.update()
         self.optimizer.zero_grad()
         return full_loss.detach()
+
+    def seed_dropout(self, step: int) -> None:
+        turn = step * distributed.world_size() + distributed.rank()
+        self.random.manual_seed((self.plan.seed * 1_000_003 + turn) % 2**63)
 
     def restart_from(self, weights: Weights) -> None:
         self.network.load(weights)

@@ -5,12 +5,15 @@ torch is imported late, so that a mistake is reported at once and an n-gram mode
 
 import os
 import secrets
+import signal
+import threading
 import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
 
@@ -35,6 +38,9 @@ from textgen.training.initial import random_weights
 from textgen.training.plan import Machine, Plan, Workload, plan_training
 from textgen.training.vectors import embed_vectors, read_vectors
 from textgen.training.vocabulary import choose_tokenizer, measure
+
+if TYPE_CHECKING:
+    from textgen.training.loop import Trainer
 
 _NETWORK_ONLY = (
     "time", "epochs", "steps", "hidden", "layers", "lr", "batch", "bptt", "dropout", "vectors",
@@ -81,14 +87,15 @@ def train(
     is_counted = options.get("arch") == "ngram"
     _check(sources, options, is_counted)
     recipe.check()
-    with distributed.process_group(), _claim(sources, options) as path:
+    with distributed.process_group(), _claim(sources, options) as path, ExitStack() as stack:
         corpus = load_corpus(sources, options, mode_of(options).is_items, observer)
         if is_counted:
             model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
         else:
-            run = resumed or _prepare(sources, corpus, recipe)
-            budget = Budget(run.plan.steps, run.plan.seconds, clock, started)
-            model = _fit(run, corpus, recipe, budget, path)
+            checkpoint = resumed or _prepare(sources, corpus, recipe)
+            budget = Budget(checkpoint.plan.steps, checkpoint.plan.seconds, clock, started)
+            trainer = _trainer(checkpoint, corpus, recipe, budget, path)
+            model = trainer.fit(stack.enter_context(_while_fitting()))
         model.history.seconds, model.history.finished = clock() - started, True
         return path, _save(model, path)
 
@@ -96,10 +103,10 @@ def train(
 def resume(
     path: Path, device: DeviceName, observer: TrainingObserver, clock: Clock = time.monotonic
 ) -> tuple[Path, SavedModel]:
-    run = Checkpoint.load(resume_path(path))
-    options = run.options | {"out": path, "force": True, "device": device}
+    checkpoint = Checkpoint.load(resume_path(path))
+    options = checkpoint.options | {"out": path, "force": True, "device": device}
     options.pop("vectors", None)  # they are in the weights by now
-    return train(run.sources, Recipe(options, observer), run, clock)
+    return train(checkpoint.sources, Recipe(options, observer), checkpoint, clock)
 
 
 def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
@@ -124,9 +131,12 @@ def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
     )
 
 
-def _fit(run: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: Path) -> SavedModel:
-    model, plan, observer = run.best, run.plan, recipe.observer
-    if corpus.fingerprint != run.fingerprint:
+def _trainer(
+    checkpoint: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: Path
+) -> "Trainer":
+    """Encode the corpus, and give a new run its first weights."""
+    model, plan, observer = checkpoint.best, checkpoint.plan, recipe.observer
+    if corpus.fingerprint != checkpoint.fingerprint:
         raise TextgenError(
             f"The text of {', '.join(model.history.sources)} has changed since this run "
             "began; restore it, or start a new run."
@@ -143,12 +153,26 @@ def _fit(run: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: 
     if not model.weights:
         recipe.initialise(model, plan, corpus, dataset)
     observer.held_out(corpus.held_out)
+    with explain_out_of_memory():
+        return Trainer(checkpoint, corpus, dataset, device, budget, path, observer)
+
+
+@contextmanager
+def _while_fitting() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM, so that a run stops between two steps and never while saving."""
+    from textgen.training.devices import explain_out_of_memory
+
+    received: list[int] = []
     # NumPy's own threads would spin on the cores that torch needs.
-    numpy_threads = ThreadpoolController().select(internal_api="openblas")
-    with explain_out_of_memory(), numpy_threads.limit(limits=1), warnings.catch_warnings():
+    one_thread = ThreadpoolController().select(internal_api="openblas").limit(limits=1)
+    with one_thread, explain_out_of_memory(), warnings.catch_warnings(), ExitStack() as stack:
         # Dropped recurrent weights are a new tensor each step, so cuDNN must copy them in any case.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
-        return Trainer(run, corpus, dataset, device, budget, path, observer).fit()
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                before = signal.signal(number, lambda number, _: received.append(number))
+                stack.callback(signal.signal, number, before)
+        yield received
 
 
 def _save(model: SavedModel, path: Path) -> SavedModel:
@@ -194,7 +218,8 @@ def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
 
 def _is_read_from(out: Path, source: Path) -> bool:
     is_inside = out.is_file() and source.resolve() in out.resolve().parents
-    return is_same_file(out, source) or (is_inside and out.suffix != SUFFIX)
+    is_model = out.suffix == SUFFIX or resume_path(out).exists()
+    return is_same_file(out, source) or (is_inside and not is_model)
 
 
 def _from_anywhere(source: str) -> str:
