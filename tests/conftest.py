@@ -28,6 +28,7 @@ RECIPES = {
     "rnn": ("lighthouse.txt", {"steps": 60, "hidden": 32, "arch": "rnn", "unit": "word"}),
     "ngram": ("lighthouse.txt", {"arch": "ngram", "order": 3}),
     "lines": ("names.txt", {"steps": 150, "hidden": 32, "lines": True}),
+    "voices": ("lighthouse.txt", {"steps": 200, "hidden": 48, "speaker": ["Bosun", "Marguerite"]}),
     "pairs": ("dates.tsv", {"steps": 450, "hidden": 48, "layers": 1, "pairs": True}),
 }
 
@@ -66,19 +67,28 @@ def language_model(request, trained):
 def untrained():
     """A character model with large random weights, so that every term in its equations matters."""
 
-    def make(arch="lstm", mode="text", layers=1, letters=None):
+    def make(arch="lstm", mode="text", layers=1, letters=None, speakers=()):
         shape = NetworkConfig(
-            arch=arch, mode=MODES[mode], vocab=256, hidden=12, embedding=7, output=9, layers=layers
+            arch=arch,
+            mode=MODES[mode],
+            vocab=256,
+            hidden=12,
+            embedding=7,
+            output=9,
+            layers=layers,
+            voices=len(speakers),
         )
         shapes = shape.file_shapes({})
         random = np.random.default_rng(0)
         weights = {name: random.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
-        if shape.has_cache:
+        if shape.mode.has_cache:
             weights["pointer.echo_words"][:] = 2
         if letters:
             weights["head.bias"] -= 60
             weights["head.bias"][list(letters.encode())] = 0
-        history = History(sources=["none"], characters=0, curve=[(0, 0, 8, 8)])
+        history = History(
+            sources=["none"], characters=0, curve=[(0, 0, 8, 8)], speakers=[*speakers]
+        )
         saved = SavedModel(
             config=shape, tokenizer=Tokenizer(unit="char"), weights=weights, history=history
         )

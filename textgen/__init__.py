@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Model", "Score", "TextgenError", "finetune", "load", "resume", "train"]
+__all__ = ["Model", "Score", "TextgenError", "finetune", "list_models", "load", "resume", "train"]
 
 # `--time` is the budget of the whole command, imports included.
 IMPORTED_AT = time.monotonic()
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from textgen.api.training import finetune, resume, train
     from textgen.errors import TextgenError
     from textgen.scoring.result import Score
+    from textgen.storage.listing import list_models
 else:
     _HOMES = {
         **dict.fromkeys(("Model", "load"), "api.model"),
         **dict.fromkeys(("finetune", "resume", "train"), "api.training"),
+        "list_models": "storage.listing",
         "Score": "scoring.result",
         "TextgenError": "errors",
     }

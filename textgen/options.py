@@ -33,6 +33,7 @@ class Flag(NamedTuple):
     metavar: str = ""  # none for a switch
     rule: Rule | None = None
     names: tuple[str, ...] = ()  # on the command line, if not just the keyword's
+    repeats: bool = False  # whether the command line takes several, to try each in turn
 
 
 class Advanced(Flag):
@@ -57,6 +58,11 @@ def _is_encoding(name: str) -> bool:
     return True
 
 
+def listed(value: str | Sequence[str] | None) -> list[str]:
+    """An option that takes one string or several."""
+    return [value] if isinstance(value, str) else list(value or ())
+
+
 def parse_duration(duration: str | float) -> float:
     """Seconds in "90s", "5m", "2h", "1h30m", "5 min" or a plain number."""
     text, seconds_in = str(duration).lower().replace(" ", ""), {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -69,7 +75,7 @@ def parse_duration(duration: str | float) -> float:
 _POSITIVE = Rule("more than 0 and less than 1e12", lambda value: 1e-9 < value < 1e12)
 _DURATION = Rule(_POSITIVE.words, lambda value: _POSITIVE.holds(parse_duration(value)))
 _COUNT = _whole(1, 10**12)
-_NAME = Rule("a name", lambda value: bool(value.strip()))
+_NAME = Rule("a name", lambda value: all(name.strip() for name in listed(value)))
 _ENCODING = Rule("a text encoding, such as utf-8, utf-16, cp1252 or gb18030", _is_encoding)
 _FILE = Rule(
     "the name of a file, such as models/mine.safetensors",
@@ -80,9 +86,12 @@ _TEMP = Rule("0 or more", lambda value: 0 <= value < math.inf)
 _TOP_P = Rule("above 0 and at most 1", lambda value: 0 < value <= 1)
 _MIN_P = Rule("between 0 and 1", lambda value: 0 <= value <= 1)
 _PENALTY = Rule("from 1 (none) to 1000", lambda value: 1 <= value <= 1000)
-_STOP = Rule("some text", lambda value: all([value] if isinstance(value, str) else value))
+_STOP = Rule("some text", lambda value: all(listed(value)))
+_WORDS = Rule("some words", _NAME.holds)
 
 Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
+ReplyTo = Annotated[str | None, Flag("What was said just before.", "TEXT", _WORDS)]
+Raw = Annotated[bool, Advanced("Keep Gutenberg headers, line wrapping and a table's layout.")]
 Device = Annotated[
     DeviceName,
     _choice(Advanced, "Where to compute. By default, wherever is fastest.", DeviceName),
@@ -100,8 +109,8 @@ class TableOptions(TypedDict, total=False):
 
 
 class FileOptions(TableOptions, total=False):
-    speaker: Annotated[str | None, Flag("Only this speaker's lines of a play or transcript.", "NAME", _NAME)]
-    raw: Annotated[bool, Advanced("Keep Gutenberg headers, line wrapping and a table's layout.")]
+    speaker: Annotated[str | Sequence[str] | None, Flag("Whose speeches, in a play or a transcript. May be repeated.", "NAME", _NAME)]
+    raw: Raw
 
 
 class LineOptions(FileOptions, total=False):
@@ -114,8 +123,9 @@ class ReadOptions(LineOptions, total=False):
 
 
 class FinetuneOptions(LineOptions, total=False):
+    own_lines_only: Annotated[bool, Flag("Learn nothing from the other speakers, not even as context.")]
     time: Annotated[str | float | None, Flag("How long to take: 90s, 5m, 2h.", "DURATION", _DURATION)]
-    out: Annotated[Source | None, Flag("Where to save the model.", "PATH", _FILE, ("--out", "-o"))]
+    out: Annotated[Source | None, Flag("Where to save the model: a name in models/, or a path.", "NAME", _FILE, ("--out", "-o"))]
     seed: Seed
     epochs: Annotated[float | None, Advanced("Passes over the text, in place of --time.", "N", _POSITIVE)]
     steps: Annotated[int | None, Advanced("Training steps, in place of --time.", "N", _COUNT)]
@@ -139,25 +149,34 @@ class TrainOptions(ReadOptions, FinetuneOptions, total=False):
 
 
 class PredictOptions(TypedDict, total=False):
+    speaker: Annotated[str | None, Flag("Which of the model's voices. By default, its first.", "NAME", _NAME, repeats=True)]
     attention: Annotated[bool, Advanced("Use the recurrent network without its neural cache.", names=("--no-attention",))]
     device: Device
 
 
-class SampleOptions(PredictOptions, total=False):
-    temp: Annotated[float | None, Flag(f"0 is greedy, above 1 is wild. By default {TEMPERATURE}, or 0 for pairs.", "T", _TEMP)]
+class ChatOptions(PredictOptions, total=False):
+    temp: Annotated[float | None, Flag(f"0 is greedy, above 1 is wild. By default {TEMPERATURE}, or 0 for pairs.", "T", _TEMP, repeats=True)]
     length: Annotated[int | None, Flag(f"New characters, at most. By default {LENGTH}.", "N", _whole(1))]
     sentences: Annotated[int | None, Flag("End after this many sentences.", "N", _whole(1))]
-    avoid: Annotated[Source | None, Flag("Copy no item and no long run of words from this.", "FILE")]
     seed: Seed
     stop: Annotated[str | Sequence[str], Advanced("End before this text. May be repeated.", "TEXT", _STOP)]
     top_k: Annotated[int | None, Advanced("Draw from the K likeliest tokens.", "K", _whole(1))]
     top_p: Annotated[float | None, Advanced("Draw from the likeliest tokens that add up to P.", "P", _TOP_P)]
     min_p: Annotated[float | None, Advanced("Skip tokens less than P times as likely as the best.", "P", _MIN_P)]
     repetition_penalty: Annotated[float, Advanced("Above 1, make recent tokens less likely.", "X", _PENALTY)]
+    min_length: Annotated[int | None, Advanced("New characters, at least.", "N", _whole(0))]
+    ban: Annotated[str | Sequence[str], Advanced("Never write this word. May be repeated.", "WORD", _WORDS)]
+    invent: Annotated[bool, Advanced("Allow words that the model has never read.")]
+
+
+class SampleOptions(ChatOptions, total=False):
+    reply_to: ReplyTo
+    avoid: Annotated[Source | None, Flag("Copy no item and no long run of words from this.", "FILE")]
     beam: Annotated[int | None, Advanced("Search for the likeliest text, N candidates wide.", "N", _whole(1, 1000))]
 
 
 class ScoreOptions(PredictOptions, total=False):
+    reply_to: ReplyTo
     by: Annotated[Breakdown | None, _choice(Flag, "Show each word's or token's surprisal.", Breakdown)]
     context: Annotated[str, Flag("Read this first, unscored. A space is added between two words.", "TEXT")]
     end: Annotated[bool | None, Advanced("Score the text's end too. By default, for items and pairs.", names=("--end/--no-end",))]

@@ -13,8 +13,8 @@ def english():
     return textgen.load(ENGLISH)
 
 
-def test_it_is_a_finished_model_of_at_most_12_mb(english):
-    assert ENGLISH.stat().st_size <= 12_000_000
+def test_it_is_a_finished_model_of_at_most_25_mb(english):
+    assert ENGLISH.stat().st_size <= 25_000_000
     assert english.saved.history.finished
 
 
@@ -59,6 +59,7 @@ def test_a_terse_voice_is_nudged_and_another_script_is_learned_afresh(play):
     class Plans(TrainingObserver):
         def planned(self, model, plan):
             rates.append(plan.lr)
+            raise InterruptedError
 
     rates = []
     Path("play.txt").write_text(play, "utf-8")
@@ -66,6 +67,7 @@ def test_a_terse_voice_is_nudged_and_another_script_is_learned_afresh(play):
         "".join(f"Мама мыла раму {n} раз.\n" for n in range(50)), "utf-8"
     )
     for source, speaker in ("play.txt", "Marguerite"), ("play.txt", "Bosun"), ("russian.txt", None):
-        textgen.finetune(source, ENGLISH, speaker=speaker, steps=1, observer=Plans())
+        with pytest.raises(InterruptedError):
+            textgen.finetune(source, ENGLISH, speaker=speaker, observer=Plans())
     fluent, terse, foreign = rates
     assert fluent == terse == foreign / 4

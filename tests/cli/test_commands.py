@@ -26,6 +26,7 @@ def test_the_three_commands_need_no_flags(corpus, cli):
         "steps",
         "seconds",
         "valid_bits_per_char",
+        "english_valid_bits_per_char",
     }
     assert (Path(run["model"]), run["steps"]) == (Path("models/corpus.safetensors"), 20)
     sample, score = cli("sample"), cli("score", "Is this a likely sentence?")

@@ -185,7 +185,7 @@ def test_an_unknown_speaker_gets_the_nearest_names(reading, name):
 
 def test_a_speaker_need_not_be_in_every_file(reading):
     paths = reading.save("a.txt", "Ada: Hi.\nBo: Ho.\n"), reading.save("b.txt", PLAY)
-    assert reading.documents(*paths, speaker="ada") == [("a.txt", "Hi.\n")]
+    assert [text for _, text in reading.documents(*paths, speaker="ada")] == ["Hi.\n"]
 
 
 def test_prose_has_no_speakers(reading):

@@ -132,7 +132,7 @@ def test_noise_is_still_valid_text_with_no_control_characters(untrained):
 @pytest.mark.parametrize("size", [1, 2, 7])
 def test_where_a_sample_ends_does_not_depend_on_its_tokens(text, ending, expected, size):
     criteria, _ = stop_criteria(ending, ending.get("stop", ()))
-    completion, data, taken = Completion("", criteria, [0]), text.encode(), ""
+    completion, data, taken = Completion("", criteria), text.encode(), ""
     for start in range(0, len(data), size):
         if not completion.done:
             completion.write(data[start : start + size])
@@ -191,8 +191,8 @@ def test_avoid_reads_a_play_as_the_model_did(corpora):
     play.write_text("".join(f"TIBBY: {name}!\nEZRA: Who?\n" for name in names), "utf-8")
     model = textgen.train(play, speaker="Tibby", arch="ngram")
     known = set(read_lines(play, ReadOptions(speaker="Tibby"), Observer()))
-    assert known & set(model.samples(n=100, temp=0.5, seed=0))
-    assert not known & set(model.samples(n=100, temp=0.5, seed=0, avoid=play))
+    assert known & set(model.samples(n=100, temp=0.5, seed=0, invent=True))
+    assert not known & set(model.samples(n=100, temp=0.5, seed=0, invent=True, avoid=play))
 
 
 def test_a_used_model_can_go_to_another_process(trained):

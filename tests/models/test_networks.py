@@ -14,7 +14,9 @@ CELLS = ["lstm", "gru", "rnn"]
 @pytest.mark.parametrize("layers", [1, 3])
 @pytest.mark.parametrize("mode", ["text", "pairs"])
 def test_numpy_and_torch_agree(untrained, arch, layers, mode):
-    model = untrained(arch, mode, layers).saved
+    model = untrained(
+        arch, mode, layers, speakers="AB" if layers > 1 and mode == "text" else ""
+    ).saved
     random = np.random.default_rng(1)
     tokens = random.integers(256, size=(3, 13), dtype=np.int32)
     inputs = [random.integers(256, size=n, dtype=np.int32) for n in (2, 7, 4) if mode == "pairs"]

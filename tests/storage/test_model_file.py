@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ from safetensors import safe_open
 
 import textgen
 from textgen.storage.model_file import save_model
+from textgen.tokenizer.lexicon import has_word
 
 FIXTURES = Path(__file__).parent / "format-1"
+FORMAT_2 = Path(__file__).parent / "format-2"
 
 
 def rewrite(source, change):
@@ -20,6 +23,9 @@ def rewrite(source, change):
         description = json.loads(file.metadata()["textgen model"])
     arrays = safetensors.numpy.load_file(source)
     change(description, arrays)
+    description["checksum"] = zlib.crc32(
+        b"".join(arrays[name].tobytes() for name in sorted(arrays))
+    )
     safetensors.numpy.save_file(arrays, "changed", {"textgen model": json.dumps(description)})
     return "changed"
 
@@ -30,6 +36,33 @@ def test_files_of_format_1_give_the_scores_that_they_always_gave(name):
     model = textgen.load(FIXTURES / f"{name}.safetensors")
     assert model.score(expected["text"]).log_prob == pytest.approx(expected["log_prob"], rel=1e-4)
     assert model.saved.history.sources == expected["sources"]
+
+
+def test_a_voice_of_format_1_keeps_its_speaker_and_can_be_saved_again():
+    old = textgen.load(FIXTURES / "finetuned.safetensors")
+    save_model(old.saved, Path("again"))
+    (speaker,) = old.speakers
+    assert textgen.load("again").score("Wind.", speaker=speaker) == old.score("Wind.")
+
+
+@pytest.mark.parametrize("name", ["text", "voices", "ngram", "pairs"])
+def test_files_of_format_2_give_the_scores_that_they_always_gave(name):
+    expected = json.loads((FORMAT_2 / "scores.json").read_text(encoding="utf-8"))[name]
+    model = textgen.load(FORMAT_2 / f"{name}.safetensors")
+    score = model.score(expected["text"], **expected["options"])
+    assert score.log_prob == pytest.approx(expected["log_prob"], rel=1e-4)
+    assert model.speakers == expected["speakers"]
+    if name != "pairs":
+        assert [has_word(model.saved.lexicon, word) for word in ("Lamp", "lampx")] == [True, False]
+
+
+def test_a_rewritten_file_opens_but_one_changed_bit_is_noticed(trained):
+    assert textgen.load(rewrite(trained("gru").path, lambda d, a: None)).saved.parameters
+    data = bytearray(trained("gru").path.read_bytes())
+    data[-1000] ^= 1
+    Path("flipped").write_bytes(data)
+    with pytest.raises(textgen.TextgenError, match="damaged"):
+        textgen.load("flipped")
 
 
 def test_a_model_needs_no_other_file_and_names_no_folder(corpus, tmp_path):
@@ -63,7 +96,7 @@ def test_a_foreign_file_is_refused():
 
 def test_a_newer_format_is_refused(trained):
     with pytest.raises(textgen.TextgenError, match="Upgrade"):
-        textgen.load(rewrite(trained("gru").path, lambda d, _: d.update(format=2, settings=None)))
+        textgen.load(rewrite(trained("gru").path, lambda d, _: d.update(format=3, settings=None)))
 
 
 @pytest.mark.parametrize(

@@ -52,3 +52,13 @@ def test_text_that_is_already_cut_into_words_has_a_token_for_each():
     assert len(tokenizer.encode(line)) == len(line.split()) + 1
     assert len(tokenizer.encode(tokenizer.as_line_start("mr. N"))) == 2
     assert tokenizer.pieces[tokenizer.newline] == b" \n"
+
+
+@given(
+    text=st.lists(st.sampled_from(["Zuko", " ", "\n", "'s", "vich", "é", "▁", "-"])).map("".join)
+)
+def test_added_words_are_single_tokens_and_any_text_still_comes_back(trained, text):
+    tokenizer = trained("lstm").saved.tokenizer.with_characters("😀").with_words([" Zuko", "Zuko"])
+    assert tokenizer.decode(tokenizer.encode(text + "😀")) == text + "😀"
+    shown = [tokenizer.shown(token) for token in tokenizer.encode("Zuko Zuko, Zukovich")]
+    assert (shown[:3], " Zuko" in shown[3:]) == (["Zuko", " Zuko", ","], False)

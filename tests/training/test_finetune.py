@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -9,7 +10,11 @@ import textgen
 from textgen.corpus.split import load_corpus
 from textgen.models.modes import Pairs
 from textgen.observer import Observer
+from textgen.storage.model_file import save_model
+from textgen.storage.names import ENGLISH
+from textgen.training.choose_base import choose_base
 from textgen.training.finetune import novelty
+from textgen.training.initial import transfer_weights
 
 
 def test_a_voice_beats_its_base_and_leaves_it_unchanged(trained, tmp_path):
@@ -55,14 +60,38 @@ def test_a_pairs_model_finds_only_another_output_format_novel(trained, corpora, 
     assert same < 0.7 < other
 
 
-def test_two_finetunings_in_a_row_start_from_the_same_base(trained, corpus, cli):
-    Path("models").mkdir()
-    shutil.copy(trained("lstm").path, "models/base.safetensors")
-    results = [cli("finetune", corpus, "--steps", 4, "--seed", 0, "--json") for _ in range(2)]
-    assert all("base.safetensors" in result.err for result in results)
+def test_the_default_base_is_the_newest_that_suits_the_text(trained, cli):
+    Path("russian.txt").write_text(
+        "".join(f"Мама мыла раму {n} раз.\n" for n in range(300)), "utf-8"
+    )
+    Path("more").write_text("".join(f"Папа мыл окно {n} раз.\n" for n in range(50)), "utf-8")
+    textgen.train("russian.txt", steps=60, hidden=16, seed=0)
+    shutil.copy(trained("lines").path, "models/names.safetensors")
+    shutil.copy(trained("pairs").path, "models/dates.safetensors")
+    results = [cli("finetune", "more", "--steps", 9, "--seed", 0, "--json") for _ in range(2)]
+    assert all("Using russian as the base: it suits" in result.err for result in results)
     first, second = (result.records[0] for result in results)
     assert first["base_valid_bits_per_char"] == second["base_valid_bits_per_char"]
     assert first["model"] != second["model"]
+
+
+def test_a_base_does_not_win_by_having_memorised_the_text(corpus):
+    keen = textgen.train(corpus, steps=400, hidden=96, dropout=0, seed=0).saved
+    memorised = textgen.train(corpus, valid=corpus, steps=400, hidden=96, dropout=0, seed=0)
+    text = Path(corpus).rename("renamed.txt").read_text("utf-8")
+    memorised.saved.history.valid_bits_per_char = keen.history.valid_bits_per_char
+    save_model(memorised.saved, memorised.path)
+    losses = [m.score_whole(text).bits_per_char for m in (memorised, textgen.load("english"))]
+    assert losses[0] < losses[1]
+    assert choose_base(["renamed.txt"], {}, Observer())[0] == ENGLISH
+
+
+def test_of_two_like_bases_the_newest_is_kept(trained):
+    Path("models").mkdir()
+    for age, name in enumerate(["new", "old"]):
+        os.utime(shutil.copy(trained("lines").path, f"models/{name}.safetensors"), (0, 9 - age))
+    Path("more").write_text("\n".join(trained("lines").samples(n=99, seed=0)), "utf-8")
+    assert choose_base(["more"], {}, Observer())[0].stem == "new"
 
 
 def test_the_result_shows_before_and_after(trained, corpus, cli):
@@ -78,45 +107,50 @@ def test_the_base_cannot_be_the_output_or_an_ngram_model(trained, corpus):
         textgen.finetune(corpus, trained("ngram"))
 
 
-def token_rows(model):
-    return dict(zip(model.saved.tokenizer.pieces, model.saved.weights["head.weight"], strict=True))
-
-
 @pytest.fixture
-def small_base(corpus):
-    return textgen.train(corpus, vocab=400, epochs=4, hidden=16, seed=0)
+def transfer(corpus):
+    """A base, and a function that gives its head's rows under a larger vocabulary, by token."""
+    base, larger = (textgen.train(corpus, vocab=n, epochs=4, hidden=16, seed=0) for n in (460, 700))
+
+    def rows(vectors):
+        counts = np.ones(larger.saved.config.vocab, np.int64)
+        return transfer_weights(base.saved, larger.saved, counts, vectors, 0)["head.weight"]
+
+    return base.saved, larger.saved.tokenizer.pieces, rows
 
 
-def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_others(
-    small_base, corpus
-):
-    model = textgen.finetune(corpus, small_base, vocab=600, steps=1, lr=1e-8, seed=0)
-    old, new = token_rows(small_base), token_rows(model)
-    assert len(new) > len(old) + 100
-    first_biases = (m.saved.weights["head.bias"][:256] for m in (model, small_base))
-    np.testing.assert_allclose(*first_biases, atol=1e-3)
-    for piece, row in new.items():
-        spelling = [] if piece in old else small_base.saved.tokenizer.encode(piece.decode())
-        rows = [small_base.saved.weights["head.weight"][token] for token in spelling]
-        np.testing.assert_allclose(row, np.mean(rows or [old[piece]], 0), atol=2e-3)
+def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_others(transfer):
+    base, pieces, rows = transfer
+    assert len(set(pieces) - set(base.tokenizer.pieces)) > 100
+    for token, (piece, row) in enumerate(zip(pieces, rows({}), strict=True)):
+        if token < 256:
+            sources = [token]
+        elif piece in base.tokenizer.pieces[256:]:
+            sources = [base.tokenizer.pieces.index(piece, 256)]
+        else:
+            sources = base.tokenizer.encode(piece.decode())
+        np.testing.assert_allclose(row, base.weights["head.weight"][sources].mean(0), atol=1e-6)
 
 
-def test_vectors_place_new_tokens_where_the_known_ones_say(small_base, corpus):
+def test_vectors_place_new_tokens_where_the_known_ones_say(transfer):
     """The vectors are a rotation of the base's rows, and every new token has that of " the"."""
-    run = {"vocab": 600, "steps": 1, "lr": 1e-8, "seed": 0}
-    old, spelled = token_rows(small_base), token_rows(textgen.finetune(corpus, small_base, **run))
-    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(16, 16)))[0]
-    lines = [
-        " ".join([piece.decode().replace(" ", "▁"), *map(str, old.get(piece, old[b" the"]) @ turn)])
-        for piece in list(spelled)[256:]
-    ]
-    Path("v.vec").write_text("\n".join(lines), "utf-8")
-    placed = token_rows(textgen.finetune(corpus, small_base, vectors="v.vec", **run))
-    for piece in spelled.keys() - old.keys():
-        error = placed[piece] - spelled[piece] / 4 - old[b" the"]
-        assert np.linalg.norm(error) < 0.25 * np.linalg.norm(old[b" the"])
-    with pytest.raises(textgen.TextgenError, match="add --vocab"):
-        textgen.finetune(corpus, small_base, vectors="v.vec")
+    base, pieces, rows = transfer
+    spelled, turn = rows({}), np.linalg.qr(np.random.default_rng(0).normal(size=(16, 16)))[0]
+    new, the = (
+        [t for t, p in enumerate(pieces) if p not in base.tokenizer.pieces],
+        spelled[pieces.index(b" the")],
+    )
+    placed = rows({t: (the if t in new else spelled[t]) @ turn for t in range(256, len(pieces))})
+    errors = np.linalg.norm(placed[new] - spelled[new] / 4 - the, axis=1)
+    assert errors.max() < 0.25 * np.linalg.norm(the)
+
+
+def test_finetuning_takes_a_new_vocabulary_and_vectors_of_subwords(trained, corpus, cli):
+    Path("v.vec").write_text("▁the 1 0\n▁a 1 1\ning 0 1\n", "utf-8")
+    command = "finetune", corpus, "-m", trained("lstm").path, "--vectors", "v.vec", "--steps", 60
+    assert "add --vocab" in cli(*command).err
+    assert "covers 3 of" in cli(*command, "--vocab", 500, "--seed", 0).err
+    assert textgen.load().saved.config.vocab == 500
 
 
 def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(corpus, play):

@@ -72,4 +72,4 @@ def test_durations():
 @pytest.mark.parametrize(("vocab", "is_gpu"), [(300, False), (2000, False), (2000, True)])
 def test_the_softmax_is_sampled_only_for_many_tokens_on_a_cpu(vocab, is_gpu):
     work, machine = replace(workload(10**6), vocab=vocab), replace(LAPTOP, is_gpu=is_gpu)
-    assert plan_training({}, work, machine, 0)[1].sampled_softmax == (vocab == 2000 and not is_gpu)
+    assert plan_training({}, work, machine, 0)[1].negatives == 150 * (vocab == 2000 and not is_gpu)

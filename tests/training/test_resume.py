@@ -43,6 +43,7 @@ def wait_for(path, process):
         ("lighthouse.txt", {}),
         ("lighthouse.txt", {"arch": "gru", "layers": 2, "unit": "char"}),
         ("lighthouse.txt", {"speaker": "Quill", "bptt": 8}),
+        ("lighthouse.txt", {"speaker": ["Quill", "Marguerite"]}),
         ("names.txt", {"lines": True}),
         ("dates.tsv", {"pairs": True}),
     ],
@@ -99,14 +100,14 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     )
     eager = [*torchrun, "--no-python", sys.executable, "-c", saving_soon]
     flags = "--steps", 800, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"
-    first = spawn("train", source, *flags, "--out", "two", python=eager)
-    wait_for("two.resume", first)
+    first = spawn("train", source, *flags, "--out", "two.bin", python=eager)
+    wait_for("two.bin.resume", first)
     psutil.Process(first.pid).children()[-1].kill()
     first.communicate()
-    second = spawn("train", "--resume", "two", "--device", "cpu", "--json", python=torchrun)
+    second = spawn("train", "--resume", "two.bin", "--device", "cpu", "--json", python=torchrun)
     out, err = second.communicate()
     assert (second.returncode, out.count("\n"), err.count("Plan:")) == (0, 1, 1), err
-    two = textgen.load("two").saved.history
+    two = textgen.load("two.bin").saved.history
     one = textgen.train(source, steps=800, hidden=32, batch=16, seed=0, device="cpu").saved.history
     assert two.steps == 800
     assert two.valid_bits_per_char == pytest.approx(one.valid_bits_per_char, rel=0.03)

@@ -26,7 +26,7 @@ def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
         rows[1:].flatten(),
     )
     network.random = torch.Generator().manual_seed(0)
-    sampled = SampledSoftmax(network, frequencies / frequencies.sum())
+    sampled = SampledSoftmax(network, frequencies / frequencies.sum(), 150)
     estimate = np.mean([sampled(features, targets)[1].item() for _ in range(10)])
     full = torch.nn.functional.cross_entropy(network.logits(features), targets, reduction="sum")
     assert estimate == pytest.approx(full.item(), rel=0.04)
@@ -44,7 +44,7 @@ def learner_and_batch(model, **changes):
         item_tokens=9,
     )
     plan = schedule({"steps": 9}, model.config, work, Machine(flops=1e9, is_gpu=False), 0, 1)
-    plan = replace(plan, tied=False, dropout=0.0, sampled_softmax=False, **changes)
+    plan = replace(plan, tied=False, dropout=0.0, negatives=0, **changes)
     tokens = torch.tensor(list(b"the keeper is upstairs!!")).view(6, 4)
     batch = Batch(tokens[:-1], tokens[1:].flatten(), None, True, None)
     return Learner(model, plan, None, Device(torch.device("cpu"), None)), batch

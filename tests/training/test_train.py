@@ -115,7 +115,7 @@ def test_watching_a_run_does_not_change_what_it_learns(corpus, monkeypatch):
 @pytest.mark.parametrize("unit", ["subword", "char", "word"])
 def test_odd_corpora_simply_work(tmp_path, text, unit):
     (tmp_path / "a").write_text(text, encoding="utf-8")
-    model = textgen.train("a", steps=10, unit=unit, **TINY)
+    model = textgen.train("a", valid="a", steps=10, unit=unit, **TINY)
     assert model.sample(length=20, seed=0)
     assert np.isfinite(model.score(text[-20:]).log_prob)
 
@@ -189,3 +189,19 @@ def test_vectors_seed_the_embedding(corpus, cli):
     assert cli("inspect", "--near", "you", "--json").records[0]["text"].strip().lower() == "keeper"
     Path("v.vec").write_text("\n".join([*rows, "sea 1 0 oops 1"]))
     assert "Line 5 of v.vec" in cli(*flags).err
+
+
+def test_a_run_that_learns_nothing_saves_nothing(corpus, cli):
+    Path("other").write_text("0123456789" * 20)
+    result = cli("train", corpus, "--valid", "other", "--steps", 20, "--hidden", 16, "--seed", 0)
+    assert (result.status, result.out, os.listdir("models")) == (1, "", [])
+    assert "no model was saved" in result.err
+
+
+def test_a_small_english_text_is_pointed_to_fine_tuning(corpus, corpora, cli):
+    result = cli("train", corpus, "--speaker", "Ezra", "--steps", 20)
+    assert f"textgen finetune {corpus} --speaker Ezra -m english" in result.err
+    assert "--model english" in " ".join(cli("inspect").out.split())
+    Path("russian").write_text("".join(f"Мама мыла раму {n} раз.\n" for n in range(99)), "utf-8")
+    for arguments in (["russian"], [corpora / "names.txt", "--lines"]):
+        assert "english" not in cli("train", *arguments, "--steps", 20).err

@@ -1,7 +1,7 @@
 """A trained model, ready to write, score and suggest."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -10,35 +10,49 @@ from typing import Unpack
 
 import numpy as np
 
+from textgen.api.conversation import Conversation, Speech
 from textgen.api.gpu import gpu_network, look_ahead
 from textgen.corpus.normalize import normalize_typed, straighten_quotes
+from textgen.corpus.speakers import name_key
 from textgen.errors import TextgenError, UsageError
 from textgen.generation import batching
 from textgen.generation.avoid import Avoided
 from textgen.generation.batching import Chunk, whole_samples
 from textgen.generation.beam import Beam, beam_search
-from textgen.generation.filters import FILTERS, Sampler, no_empty_item, repetition_penalty
+from textgen.generation.filters import (
+    FILTERS,
+    GREEDY_BELOW,
+    LogitsProcessor,
+    Sampler,
+    no_short_line,
+    repetition_penalty,
+    steady_length,
+)
 from textgen.generation.generate import TextGenerator
+from textgen.generation.real_words import WordCheck, ban_failed_starts
 from textgen.generation.stopping import stop_criteria
 from textgen.generation.suggest import Suggestion, suggest
 from textgen.generation.token_healing import Candidate, Start, heal
 from textgen.generation.utf8 import ValidUtf8
-from textgen.models.predictor import Predictor
+from textgen.models.predictor import Predictor, Primed, Turn
 from textgen.models.saved import SavedModel
 from textgen.models.seq2seq import check_input, input_tokens
 from textgen.observer import Observer
 from textgen.options import (
+    ChatOptions,
     PredictOptions,
     ReadOptions,
     SampleOptions,
     ScoreOptions,
     Source,
     checked,
+    listed,
 )
 from textgen.scoring.chain_rule import Scorer, scorer_class
 from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
+from textgen.tokenizer.words import SENTENCE_MARKS
 
 MAX_SUGGESTIONS = 500
 
@@ -82,36 +96,46 @@ class Model:
         count: int,
         options: SampleOptions,
         observer: Observer | None = None,
+        turns: Sequence[Turn] | None = None,
     ) -> Iterator[Chunk]:
-        """`count` continuations of each prompt, in order, as they are written."""
+        """`count` continuations of each prompt as they are written, after any `turns` of a chat."""
         options, prompts = _check_sampling(count, options), map(self.normalize, prompts)
+        if reply_to := options.get("reply_to"):
+            turns = self.turns_in(reply_to)
         tokenizer, mode = self.saved.tokenizer, self.saved.config.mode
-        stop = options.get("stop", ())
-        stop = tuple(map(self.normalize, [stop] if isinstance(stop, str) else stop))
-        criteria, length = stop_criteria(options, stop + ("\n",) * mode.is_items)
+        is_line = mode.is_items or turns is not None
+        stop = tuple(map(self.normalize, listed(options.get("stop"))))
+        criteria, length = stop_criteria(options, stop + ("\n",) * is_line)
         # Drawing waits for every step, so the CPU without torch is what finishes first.
-        predictor = self._predictor(options, is_long=False)
+        predictor = self._predictor(options, turns or (), is_long=False)
+        words = self._word_check(options, turns or ())
         if width := options.get("beam"):
-            return (
-                Chunk(prompt, text, True)
-                for prompt in prompts
-                for text in beam_search(
-                    Beam(self._start(predictor, prompt), prompt, criteria, self._valid, width),
-                    count,
-                )
+            beams = (
+                Beam(self._start(predictor, p), p, criteria, self._valid, width, words)
+                for p in prompts
             )
-        temp, avoid = options.get("temp"), options.get("avoid")
-        generator = TextGenerator(
-            pieces=tokenizer.pieces,
-            processors=[self._valid],
-            sampler=Sampler(mode.temperature if temp is None else temp, options),
-            criteria=criteria,
-            avoided=None if avoid is None else self._avoided(avoid, observer or Observer()),
-        )
-        if mode.is_items:
-            generator.processors.append(no_empty_item(tokenizer.newline))
+            return (
+                Chunk(beam.prompt, text, True)
+                for beam in beams
+                for text in beam_search(beam, count)
+            )
+        temp = mode.temperature if (asked := options.get("temp")) is None else asked
+        processors: list[LogitsProcessor] = [self._valid]
+        if words:
+            processors.append(ban_failed_starts)
+        if is_line:
+            processors.append(no_short_line(options.get("min_length") or 0, tokenizer.newline))
         if (penalty := options.get("repetition_penalty", 1)) != 1:
-            generator.processors.append(repetition_penalty(penalty, tokenizer.newline))
+            processors.append(repetition_penalty(penalty, tokenizer.newline))
+        if (
+            turns is not None or (is_line and self.saved.lexicon is not None)
+        ) and GREEDY_BELOW < temp < 1:
+            processors.append(steady_length(temp, tokenizer.ending_with(SENTENCE_MARKS)))
+        avoid = options.get("avoid")
+        avoided = None if avoid is None else self._avoided(avoid, observer or Observer())
+        generator = TextGenerator(
+            tokenizer.pieces, processors, Sampler(temp, options), criteria, avoided, words
+        )
         random = np.random.default_rng(options.get("seed"))
         return self._generate(generator, predictor, prompts, count, length, random)
 
@@ -136,6 +160,22 @@ class Model:
             else:
                 yield from batching.repeated(batch, count, length, predictor.workers, random)
 
+    def chat(self, **options: Unpack[ChatOptions]) -> Conversation:
+        """A conversation, whose `reply` answers a message in the light of those before it."""
+        self.voice_of(options.get("speaker"))
+        return Conversation(self, checked(ChatOptions, options))
+
+    def scene(
+        self,
+        turns: int,
+        prompt: str = "",
+        speakers: Sequence[str] = (),
+        **options: Unpack[SampleOptions],
+    ) -> Iterator[Speech]:
+        """`turns` speeches among `speakers`, or else among all of the model's voices."""
+        cast = listed(speakers) or listed(options.get("speaker"))
+        return Conversation(self, checked(SampleOptions, options)).scene(prompt, turns, cast)
+
     def score(self, text: str, **options: Unpack[ScoreOptions]) -> Score:
         """How probable `text` is, from the start of a line or after `context`."""
         return next(self.scores([text], **options))
@@ -159,9 +199,32 @@ class Model:
         """The likeliest next whole words, or completions of a word that has been begun."""
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
-        predictor = self._predictor(checked(PredictOptions, options), is_long=False)
+        predictor = self._predictor(checked(PredictOptions, options), (), is_long=False)
         start = partial(heal, predictor, self.saved.tokenizer)
         return suggest(start, self._valid, self.normalize(text), n)
+
+    @property
+    def speakers(self) -> list[str]:
+        """The model's voices. The first is its default."""
+        return self.saved.history.speakers
+
+    def voice_of(self, speaker: str | None) -> int:
+        """The number of a voice, from 1. A model without voices speaks as 0, which is anybody."""
+        if speaker is None:
+            return min(1, len(self.speakers))
+        keys = [name_key(name) for name in self.speakers]
+        if name_key(speaker) not in keys:
+            voices = (
+                f"try {', '.join(self.speakers)}"
+                if keys
+                else "`textgen finetune --speaker` teaches one"
+            )
+            raise UsageError(f"{self.path.stem} has no voice '{speaker}'; {voices}.")
+        return 1 + keys.index(name_key(speaker))
+
+    def turns_in(self, text: str) -> list[Turn]:
+        """What somebody else has said, one turn a line."""
+        return [Turn(0, line.strip()) for line in self.normalize(text).split("\n") if line.strip()]
 
     def preview(self, examples: list[str]) -> list[str]:
         """A few short samples, to show how it writes. `examples` are from its corpus."""
@@ -190,16 +253,16 @@ class Model:
         history, tokenizer = self.saved.history, self.saved.tokenizer
         plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
         # If it is the file that the model learned from, it has to be read in the same way.
-        if source != "-" and (history.speaker or history.column):
+        if source != "-" and (history.speakers or history.column):
             with suppress(TextgenError):
-                as_trained = plainly | {"speaker": history.speaker, "column": history.column}
+                as_trained = plainly | {"speaker": history.speakers, "column": history.column}
                 return Avoided(read_lines(source, as_trained, observer), tokenizer.pieces)
         return Avoided(read_lines(source, plainly, observer), tokenizer.pieces)
 
     def _scorer(self, options: ScoreOptions, is_long: bool) -> Scorer:
         given, mode = checked(ScoreOptions, options), self.saved.config.mode
         return scorer_class(mode)(
-            self._predictor(given, is_long),
+            self._predictor(given, self.turns_in(given.get("reply_to", "")), is_long),
             self.saved.tokenizer,
             mode,
             end=given.get("end", mode.is_items),
@@ -207,13 +270,25 @@ class Model:
             context=self.normalize(given.get("context", "")),
         )
 
-    def _predictor(self, options: PredictOptions, is_long: bool) -> Predictor:
-        use_cache = options.get("attention", True)
-        if network := gpu_network(self.saved, options.get("device", "auto"), is_long, use_cache):
-            return network
-        if use_cache not in self._cpu_predictors:
-            self._cpu_predictors[use_cache] = self.saved.predictor(use_cache=use_cache)
-        return self._cpu_predictors[use_cache]
+    def _predictor(
+        self, options: PredictOptions, turns: Sequence[Turn], is_long: bool
+    ) -> Predictor:
+        use_cache, voice = options.get("attention", True), self.voice_of(options.get("speaker"))
+        predictor = gpu_network(self.saved, options.get("device", "auto"), is_long, use_cache)
+        if predictor is None:
+            if use_cache not in self._cpu_predictors:
+                self._cpu_predictors[use_cache] = self.saved.predictor(use_cache=use_cache)
+            predictor = self._cpu_predictors[use_cache]
+        if turns or voice > 1:
+            return Primed.after(turns, voice, predictor, self.saved.tokenizer)
+        return predictor
+
+    def _word_check(self, options: SampleOptions, turns: Sequence[Turn]) -> WordCheck | None:
+        lexicon = None if options.get("invent") else self.saved.lexicon
+        banned = [self.normalize(word) for word in listed(options.get("ban"))]
+        if lexicon is None and not banned:
+            return None
+        return WordCheck(lexicon, banned, " ".join(turn.text for turn in turns))
 
     @cached_property
     def _valid(self) -> ValidUtf8:
@@ -236,6 +311,16 @@ class PairsModel(Model):
 
     def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
         raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
+
+    def turns_in(self, text: str) -> list[Turn]:
+        if text:
+            raise UsageError("A pairs model converts its input; it cannot hold a conversation.")
+        return []
+
+    def _word_check(self, options: SampleOptions, turns: Sequence[Turn]) -> WordCheck | None:
+        if options.get("ban"):
+            raise UsageError("--ban is for models that write freely, and this one converts.")
+        return None
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         raise UsageError("--avoid is for models that write freely, and this one converts.")

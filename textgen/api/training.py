@@ -8,6 +8,7 @@ from textgen.api.model import Model
 from textgen.options import DeviceName, FinetuneOptions, Source, TrainOptions, checked
 from textgen.storage.names import ModelName, find_model, find_stopped_run
 from textgen.training import train as procedure
+from textgen.training.choose_base import choose_base
 from textgen.training.events import TrainingObserver
 from textgen.training.finetune import Finetuning
 
@@ -29,10 +30,12 @@ def finetune(
     observer: TrainingObserver | None = None,
     **options: Unpack[FinetuneOptions],
 ) -> Model:
-    """Train a copy of `model` further. By default: the newest that `train` made, or english."""
+    """Train a copy of `model` further. By default, of the base that suits the text."""
     observer, given = observer or TrainingObserver(), checked(FinetuneOptions, options)
-    if not isinstance(model, Model):
-        model = Model.open(find_model(model, observer, as_base=True))
+    if model is None:
+        model = Model.of(*choose_base(_listed(sources), given, observer))
+    elif not isinstance(model, Model):
+        model = Model.open(find_model(model, observer))
     observer.starting_from(model.saved)
     recipe = Finetuning(model.saved, model.path, given, observer)
     return Model.of(*procedure.train(_listed(sources), recipe))

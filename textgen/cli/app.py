@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import textgen
-from textgen.cli import console, inspect, sample, score, speakers, train
+from textgen.cli import chat, console, inspect, models, sample, score, speakers, train
 from textgen.cli.flags import flag, with_options
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
@@ -25,9 +25,11 @@ for command in (
     train.train,
     train.finetune,
     sample.sample,
+    chat.chat,
     score.score,
     sample.suggest,
     speakers.speakers,
+    models.models,
     inspect.inspect,
 ):
     app.command()(with_options(command))

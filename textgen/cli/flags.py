@@ -1,14 +1,21 @@
 """Flags: those that several commands share, and those that come from `textgen.options`."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
+import textgen
+from textgen.cli import console
+from textgen.errors import UsageError
 from textgen.observer import Observer
-from textgen.options import Advanced, Flag, declared, flag_name
+from textgen.options import Advanced, Flag, SampleOptions, declared, flag_name
 
+T = TypeVar("T")
+
+_REPEATING = {name for name, (_, flag) in declared(SampleOptions).items() if flag.repeats}
 # Typer's own is listed as taking a <bool>.
 _HELP = Flag("Show this message and exit.", names=("--help", "-h"))
 
@@ -54,10 +61,11 @@ def _show_help(context: typer.Context, is_asked: bool) -> None:
 
 
 def _parameter(name: str, hint: Any, declaration: Flag, **more: Any) -> inspect.Parameter:
-    help, metavar, _, names = declaration
+    help, metavar, _, names, repeats = declaration
     # Where Python takes a string or something else, the command line takes strings.
     kinds = get_args(hint)
     hint = list[str] if Sequence[str] in kinds else str if str in kinds else hint
+    hint = list[kinds[0]] if repeats else hint  # type: ignore[valid-type]
     is_advanced = isinstance(declaration, Advanced)
     option = flag(help, *names or [flag_name(name)], metavar=metavar, advanced=is_advanced, **more)
     return inspect.Parameter(
@@ -70,8 +78,38 @@ def _parameter(name: str, hint: Any, declaration: Flag, **more: Any) -> inspect.
 
 MODEL_HELP = "A path, a name in models/, or english. By default the newest, else english."
 
-ModelFlag = Annotated[str | None, flag(MODEL_HELP, "--model", "-m", metavar="MODEL")]
+ModelFlag = Annotated[list[str] | None, flag(MODEL_HELP, "--model", "-m", metavar="MODEL")]
+Models = Annotated[
+    list[str] | None, flag(f"{MODEL_HELP} Repeat it to compare.", "--model", "-m", metavar="MODEL")
+]
 Json = Annotated[bool, flag("Print JSON Lines and nothing else.", "--json")]
+
+
+def only(name: str, values: list[T]) -> T:
+    if len(values) > 1:
+        raise UsageError(f"This command takes one {name}, and was given {len(values)}.")
+    return values[0]
+
+
+def each_model(names: list[str] | None) -> list["textgen.Model"]:
+    return [textgen.load(name) for name in names or []] or [
+        textgen.load(observer=console.Remarks())
+    ]
+
+
+def one_model(names: list[str] | None) -> "textgen.Model":
+    return only("--model", each_model(names))
+
+
+def each_combination(options: Mapping[str, Any]) -> list[Any]:
+    """The options once for each value of every flag that `repeats`."""
+    repeated = [name for name in options if name in _REPEATING]
+    values = product(*(options[name] for name in repeated))
+    return [{**options, **dict(zip(repeated, chosen, strict=True))} for chosen in values]
+
+
+def one_of_each(options: Mapping[str, Any]) -> Any:
+    return {n: only(flag_name(n), v) if n in _REPEATING else v for n, v in options.items()}
 
 
 def typed_or_piped(text: str) -> str:

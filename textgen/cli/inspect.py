@@ -31,7 +31,7 @@ def inspect(
         raise UsageError(
             "TEXT is shown in a report; add --html FILE, or name a model with --model."
         )
-    opened = textgen.load(model, observer=console.Remarks())
+    opened = flags.one_model(model)
     if html is not None:
         _write_report(opened, text and flags.typed_or_piped(text), Path(html), force, as_json)
     if near is not None:

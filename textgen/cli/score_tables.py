@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from textgen.api.model import Model
 from textgen.cli import console
 from textgen.figures import probability
 from textgen.scoring.result import Score, shares
-from textgen.storage.names import short_name
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -18,10 +16,9 @@ _LONGEST_BAR = 30
 _MARK = "*"
 
 
-def show_comparison(models: Sequence[Model], rows: Sequence[Sequence[Score]]) -> None:
+def show_comparison(names: Sequence[str], rows: Sequence[Sequence[Score]]) -> None:
     """Texts side by side under one model, or each text under several."""
-    names = [console.one_line(short_name(model.path)) for model in models]
-    if len(models) == 1:
+    if len(names) == 1:
         scores = [row[0] for row in rows]
         console.show(_table("text", [_label(score) for score in scores], scores, with_shares=False))
     else:
@@ -33,16 +30,15 @@ def show_comparison(models: Sequence[Model], rows: Sequence[Sequence[Score]]) ->
         for name, score in zip(names, row, strict=True):
             if score.words or score.pieces:
                 console.show("", _label(score) + f" ({name})" * (len(row) > 1), _breakdown(score))
-    if len(models) > 1:
+    if len(names) > 1:
         console.remark(f"{_MARK} likeliest. Between models compare bits/char, not perplexity.")
     elif len(rows) > 1:
         console.remark(f"{_MARK} likeliest. Between texts of different lengths compare bits/char.")
 
 
-def show_lines(models: Sequence[Model], rows: Iterable[Sequence[Score]]) -> None:
+def show_lines(names: Sequence[str], rows: Iterable[Sequence[Score]]) -> None:
     """A file's scores as they come, in columns parted by tabs."""
-    is_compared = len(models) > 1
-    names = [console.one_line(short_name(model.path)) for model in models]
+    is_compared = len(names) > 1
     heading = "\t".join([*_FIGURES, *["share", "model"] * is_compared, "text"]) + "\n"
     for row in rows:
         for name, score, share in zip(names, row, shares(row), strict=True):
@@ -54,9 +50,9 @@ def show_lines(models: Sequence[Model], rows: Iterable[Sequence[Score]]) -> None
                 console.show(_breakdown(score))
 
 
-def summary(model: Model, total: Score, lines: int) -> str:
+def summary(name: str, total: Score, lines: int) -> str:
     return (
-        f"{short_name(model.path)}: {lines:,} line{'s' * (lines != 1)}, {total.tokens:,} tokens, "
+        f"{name}: {lines:,} line{'s' * (lines != 1)}, {total.tokens:,} tokens, "
         f"perplexity {total.perplexity:,.2f}, {total.bits_per_char:.3f} bits per character."
     )
 
@@ -75,7 +71,7 @@ def _figures(score: Score) -> list[str]:
 
 
 def _table(
-    heading: str, labels: list[str], scores: Sequence[Score], *, with_shares: bool
+    heading: str, labels: Sequence[str], scores: Sequence[Score], *, with_shares: bool
 ) -> "Table":
     is_compared = len(scores) > 1
     table = console.table(

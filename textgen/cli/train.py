@@ -1,7 +1,7 @@
 """`textgen train` and `textgen finetune`."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Unpack
 
 import typer
@@ -10,11 +10,13 @@ import textgen
 from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
-from textgen.options import FinetuneOptions, TrainOptions
+from textgen.options import FinetuneOptions, LineOptions, TrainOptions, flag_name, listed, select
 
 Sources = Annotated[list[str] | None, argument("SOURCE")]
 Resume = Annotated[str | None, flag("Go on with an interrupted run.", metavar="MODEL")]
-_BASE_HELP = "The base. By default the newest that train made, else english."
+_BASE_HELP = (
+    "The base. By default, the newest that train made, unless another suits the text better."
+)
 
 
 def train(
@@ -37,7 +39,7 @@ def train(
 
 def finetune(
     sources: Sources = None,
-    model: Annotated[str | None, flag(_BASE_HELP, "--model", "-m", metavar="MODEL")] = None,
+    model: Annotated[list[str] | None, flag(_BASE_HELP, "--model", "-m", metavar="MODEL")] = None,
     *,
     resume: Resume = None,
     as_json: flags.Json = False,
@@ -49,7 +51,7 @@ def finetune(
 
     Example: textgen finetune earnest.txt --speaker "Lady Bracknell"
     """
-    base = {} if model is None else {"model": model}
+    base = {} if model is None else {"model": flags.only("--model", model)}
     _run(textgen.finetune, sources, resume, as_json, {**options, **base})
 
 
@@ -81,4 +83,17 @@ def _run(
             console.remark(f"  textgen {start.__name__} --resume {path}")
         raise typer.Exit(128 + stop.signal) from None
     if is_main():
-        show_result(model, display.base, as_json)
+        show_result(
+            model,
+            display.base,
+            as_json,
+            [*(sources or model.saved.history.sources), *_reading_flags(keywords)],
+        )
+
+
+def _reading_flags(keywords: dict[str, Any]) -> Iterator[str]:
+    for name, value in select(LineOptions, keywords).items():
+        if value is True:
+            yield flag_name(name)
+        else:
+            yield from (part for text in listed(value) for part in (flag_name(name), text))

@@ -7,6 +7,7 @@ from textgen.api.model import Model
 from textgen.cli import console
 from textgen.figures import duration
 from textgen.models.saved import SavedModel
+from textgen.report.facts import english_comparison
 from textgen.storage.names import short_name
 
 _SAMPLE_LENGTH = 200
@@ -18,7 +19,8 @@ _NEXT = {
 }
 
 
-def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
+def show_result(model: Model, base: SavedModel | None, as_json: bool, arguments: list[str]) -> None:
+    """`arguments` are the sources and flags that would read the same text again."""
     saved, history = model.saved, model.saved.history
     before, after = history.base_valid_bits_per_char, history.valid_bits_per_char
     if as_json:
@@ -30,6 +32,7 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
             "seconds": round(history.seconds, 2),
             "valid_bits_per_char": after,
             "base_valid_bits_per_char": before,
+            "english_valid_bits_per_char": history.english_valid_bits_per_char,
             "valid_exact_match": history.exact_match,
         }
         console.write_json({key: value for key, value in record.items() if value is not None})
@@ -48,6 +51,12 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool) -> None:
     console.write("\n".join(lines) + "\n", flush=True)
     name = shlex.quote(short_name(model.path))
     console.remark("")
+    if comparison := english_comparison(history):
+        console.remark(f"{comparison} Fine-tuning it will write far better:")
+        console.remark(f"  textgen finetune {shlex.join(arguments)} -m english")
+        console.remark("")
     console.remark("Next:")
-    for command, arguments in zip(("sample", "score"), _NEXT[mode.name], strict=True):
-        console.remark(f"  textgen {command} -m {name} {arguments}".rstrip())
+    for command, example in zip(("sample", "score"), _NEXT[mode.name], strict=True):
+        console.remark(f"  textgen {command} -m {name} {example}".rstrip())
+    if model.speakers:
+        console.remark(f"  textgen chat -m {name}")

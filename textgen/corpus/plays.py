@@ -12,7 +12,7 @@ from textgen.corpus.directions import (
 )
 from textgen.corpus.label_styles import TIMESTAMP, TRANSCRIPT_STYLES
 from textgen.corpus.labels import Label, Layout, find_labels
-from textgen.corpus.speakers import Speech, name_key
+from textgen.corpus.speakers import ChatLog, Speech, name_key
 from textgen.corpus.unwrap import join_lines
 
 _LONGEST_WRAPPED_LINE = 100
@@ -60,7 +60,8 @@ def play_speeches(lines: Sequence[str]) -> list[Speech]:
             unmarked = 0
         else:
             interrupted, unmarked = False, unmarked + 1
-    return [Speech(speaker, text) for speaker, parts in speeches if (text := join_lines(parts))]
+    kind = ChatLog if layout.stamped or layout.style in ("timed", "enclosed") else list
+    return kind(Speech(who, text) for who, parts in speeches if (text := join_lines(parts)))
 
 
 def _passages(lines: Sequence[str], labels: dict[int, Label], layout: Layout) -> Iterator[_Passage]:

@@ -9,12 +9,13 @@ from textgen.corpus.decoding import NotTextError, decode
 from textgen.corpus.files import File, open_files
 from textgen.corpus.gutenberg import strip_boilerplate
 from textgen.corpus.normalize import straighten_quotes
-from textgen.corpus.speakers import Cast, Speaker, Speech, name_key
+from textgen.corpus.script import Script
+from textgen.corpus.speakers import Cast, ChatLog, Speaker, Speech
 from textgen.corpus.tables import pair_titles, table_pairs, table_speeches, table_texts
 from textgen.corpus.unwrap import join_lines, unwrap
 from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
-from textgen.options import ReadOptions, Source, checked, select
+from textgen.options import ReadOptions, Source, checked, listed, select
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _NAMES_SHOWN = 3
@@ -45,13 +46,22 @@ def read_documents(
 ) -> Iterator[Document]:
     """The clean text of each file. Where it is items, each line of it is one."""
     check_reading(sources, options)
-    if speaker := options.get("speaker"):
-        documents = _speaker_documents(sources, speaker, options, observer)
-    else:
-        documents = _whole_documents(sources, options, observer)
+    if options.get("speaker"):
+        texts = (
+            line.text for line in read_script(sources, options, observer).lines() if line.voice
+        )
+        return iter([Document(str(sources[0]), cut_blocks(_end_lines(texts)))])
+    documents = _whole_documents(sources, options, observer)
     if options.get("straight_quotes"):  # last, since a table's own quotation marks are straight
         return (Document(d.name, map(straighten_quotes, d.blocks)) for d in documents)
     return documents
+
+
+def read_script(sources: Sequence[Source], options: ReadOptions, observer: Observer) -> Script:
+    """Every speech, with those of `options["speaker"]` marked."""
+    files = _speeches_by_file(sources, options, observer)
+    clean = straighten_quotes if options.get("straight_quotes") else str
+    return Script.of(files, listed(options.get("speaker")), clean)
 
 
 def read_lines(source: Source, options: ReadOptions, observer: Observer) -> Iterator[str]:
@@ -66,7 +76,7 @@ def count_speakers(
     """Who speaks in the sources, most speeches first."""
     check_reading(sources, options)
     cast = Cast()
-    for _, speeches in _speeches_by_file(sources, options, observer):
+    for speeches in _speeches_by_file(sources, options, observer):
         cast.add(speeches)
     return cast.speakers()
 
@@ -122,25 +132,9 @@ def _whole_documents(
             raise TextgenError(f"{_shown(source)} has no {wanted} in it; give another source.")
 
 
-def _speaker_documents(
-    sources: Sequence[Source], speaker: str, options: ReadOptions, observer: Observer
-) -> Iterator[Document]:
-    cast, wanted, has_spoken = Cast(), name_key(speaker), False
-    for name, speeches in _speeches_by_file(sources, options, observer):
-        cast.add(speeches)
-        if texts := [speech.text for speech in speeches if name_key(speech.speaker) == wanted]:
-            has_spoken = True
-            yield Document(name, cut_blocks(_end_lines(texts)))
-    if not has_spoken:
-        nearest = ", ".join(cast.nearest(speaker))
-        raise TextgenError(
-            f"Nobody called '{speaker}' speaks; try {nearest}, or see `textgen speakers`."
-        )
-
-
 def _speeches_by_file(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
-) -> Iterator[tuple[str, list[Speech]]]:
+) -> Iterator[list[Speech]]:
     # Its many patterns take a while to compile, and most jobs read no play.
     from textgen.corpus.plays import play_speeches
 
@@ -151,10 +145,11 @@ def _speeches_by_file(
                 speeches = table_speeches(file.name, blocks, options)
             else:
                 # The lines stay wrapped, because where they break shows where speeches begin.
-                texts = (text for text, _ in strip_boilerplate(blocks))
-                speeches = [said for text in texts for said in play_speeches(text.split("\n"))]
+                parts = [play_speeches(text.split("\n")) for text, _ in strip_boilerplate(blocks)]
+                is_log = any(isinstance(part, ChatLog) for part in parts)
+                speeches = (ChatLog if is_log else list)(chain(*parts))
             has_speeches |= bool(speeches)
-            yield file.name, speeches
+            yield speeches
         if not has_speeches:
             raise TextgenError(
                 f"Found no speakers in {_shown(source)}; it needs lines such as 'Name: speech', "

@@ -19,6 +19,10 @@ class Speech(NamedTuple):
     text: str  # one line, never empty
 
 
+class ChatLog(list[Speech]):
+    """Speeches that a program took down, with their times or their senders."""
+
+
 @dataclass(frozen=True)
 class Speaker:
     name: str

@@ -1,18 +1,21 @@
 """A corpus: the sources' text, parted into passages to train on and text to hold out."""
 
+import hashlib
 import math
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
-from textgen.corpus.reader import read_documents
+from textgen.corpus.reader import Document, read_documents, read_script
+from textgen.corpus.script import Script
 from textgen.corpus.spool import Span, Spool
 from textgen.errors import TextgenError
 from textgen.observer import Observer
-from textgen.options import ReadOptions, Source, TrainOptions
+from textgen.options import Source, TrainOptions
 
 T = TypeVar("T")
 
@@ -22,7 +25,9 @@ _PASSAGE_BYTES = 16_000
 _HELD_OUT_PASSAGE_BYTES = 6000
 _MAX_VALID_BYTES = 1_000_000  # of a file given as held-out text
 _MAX_SOURCES_APART = 256
-_GLIMPSE_BYTES = 10_000
+_GLIMPSE_PASSAGES = 8
+_GLIMPSE_CHARACTERS = 4000  # from all of them together
+_LIST_BYTES = 10_000
 _LIST_LINE_BYTES = 16  # on average; even verse has longer lines
 
 
@@ -33,6 +38,9 @@ class Corpus:
     held_out: list[str]  # passages, or items, each with its line end
     characters: int  # of all the sources, held-out part included
     fingerprint: str
+    # With --speaker, all of the above are the voices' own speeches.
+    script: Script | None = None  # what is learned from, which has no held-out speech
+    voices: dict[str, int] = field(default_factory=dict)  # who gives each held-out speech
 
     @property
     def training_bytes(self) -> int:
@@ -46,6 +54,22 @@ class Corpus:
             yield self.spool.read((start, end))
             limit -= end - start
 
+    def learned_texts(self, limit: float = math.inf) -> Iterator[str]:
+        """Like `texts`, but with the other speakers' lines where those are predicted too."""
+        if self.script is None or self.script.is_private:
+            yield from self.texts(limit)
+            return
+        for scene in self.script.scenes:
+            if limit > 0:
+                yield (text := "".join(line.text + "\n" for line in scene))
+                limit -= len(text)
+
+    def glimpse(self, is_items: bool) -> list[str]:
+        """A few short passages, which are enough to tell how well a model suits the text."""
+        passages = list(islice(self.texts(), _GLIMPSE_PASSAGES))
+        size = _GLIMPSE_CHARACTERS // len(passages)
+        return [p[: p.find("\n", size) + 1 or None if is_items else size] for p in passages]
+
     def held_out_sample(self, characters: float) -> list[str]:
         """An even sample of about that size, so that evaluating costs little of a run's time."""
         share = characters / sum(map(len, self.held_out))
@@ -55,15 +79,46 @@ class Corpus:
 def load_corpus(
     sources: Sequence[Source], options: TrainOptions, is_items: bool, observer: Observer
 ) -> Corpus:
-    whole, documents = _read(sources, options, observer)
+    if options.get("speaker"):
+        return _load_script(sources, options, observer)
+    whole, documents = _read(read_documents(sources, options, observer), observer)
+    given = None
+    if (valid := options.get("valid")) is not None:
+        given, _ = _read(read_documents([valid], options, observer), observer)
+    corpus = _split(whole, documents, given, is_items)
+    if not is_items and _is_list(corpus):
+        observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
+    return corpus
+
+
+def _load_script(sources: Sequence[Source], options: TrainOptions, observer: Observer) -> Corpus:
+    script = tested = read_script(sources, options, observer)
+    given = None
+    if (valid := options.get("valid")) is not None:
+        given = _own_lines(tested := read_script([valid], options, observer))
+    corpus = _split(_own_lines(script), [], given, True)
+    held_out = {text.removesuffix("\n") for text in corpus.held_out}
+    voices = {text + "\n": voice for voice, text in tested.lines() if voice and text in held_out}
+    script = script.without(() if given else held_out, options.get("own_lines_only", False))
+    fingerprint = hashlib.sha256(repr((corpus.fingerprint, script)).encode()).hexdigest()
+    return replace(corpus, fingerprint=fingerprint, script=script, voices=voices)
+
+
+def _own_lines(script: Script) -> Spool:
+    spool = Spool()
+    spool.append(["".join(line.text + "\n" for line in script.lines() if line.voice)])
+    return spool
+
+
+def _split(whole: Spool, documents: list[Span], given: Spool | None, is_items: bool) -> Corpus:
+    """`given` is held-out text, in place of a part of the whole."""
     if whole.characters < MIN_CHARACTERS:
         raise TextgenError(
             f"There are only {whole.characters} characters to learn from; "
             f"training needs at least {MIN_CHARACTERS}, and does better with thousands."
         )
-    spool, spans, fingerprint = whole, documents, whole.fingerprint
-    if (valid := options.get("valid")) is not None:
-        given, _ = _read([valid], options, observer)
+    spool, spans, fingerprint = whole, documents or [(0, whole.size)], whole.fingerprint
+    if given is not None:
         held_out = _take_held_out(given, is_items)
         fingerprint += given.fingerprint
     elif is_items:
@@ -77,10 +132,7 @@ def load_corpus(
         for passage in spool.passages(span, _PASSAGE_BYTES, whole_lines=is_items)
     ]
     order = np.random.default_rng(0).permutation(len(passages))
-    corpus = Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
-    if not is_items and _is_list(corpus):
-        observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
-    return corpus
+    return Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
 
 
 def spread(things: Sequence[T], share: float) -> list[T]:
@@ -91,15 +143,13 @@ def spread(things: Sequence[T], share: float) -> list[T]:
 
 def _is_list(corpus: Corpus) -> bool:
     """Distinct lines are counted, since a play repeats its speakers' names and its blank lines."""
-    glimpse = "".join(corpus.texts(_GLIMPSE_BYTES)).encode()
+    glimpse = "".join(corpus.texts(_LIST_BYTES)).encode()
     return len(glimpse) < _LIST_LINE_BYTES * len(set(glimpse.split(b"\n")))
 
 
-def _read(
-    sources: Sequence[Source], options: ReadOptions, observer: Observer
-) -> tuple[Spool, list[Span]]:
+def _read(files: Iterable[Document], observer: Observer) -> tuple[Spool, list[Span]]:
     spool, documents = Spool(), []
-    for document in read_documents(sources, options, observer):
+    for document in files:
         start, block = spool.size, ""
         for block in document.blocks:
             spool.append([block])

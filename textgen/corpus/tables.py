@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from textgen.corpus.columns import Table, column_key
 from textgen.corpus.directions import drop_directions, parentheses_are_directions
-from textgen.corpus.speakers import Speech, name_key
+from textgen.corpus.speakers import ChatLog, Speech, name_key
 from textgen.corpus.unwrap import join_lines
 from textgen.observer import Observer
 from textgen.options import ReadOptions
@@ -31,6 +31,7 @@ _PAIR_TITLES = _INPUT_TITLES.union(
     "spanish italian russian persian chinese latin en fr de es ru fa zh".split(),
 )
 _SCENE_TITLES = frozenset("play act scene season episode chapter conversation".split())
+_LOG_TITLES = frozenset("author user username sender from message timestamp datetime sent".split())
 _NOBODY = re.compile(r"[\[(].*[\])]|(?:stage|scene) ?directions?|directions?|n/?a|null|nan|none")
 # Longer runs mean a table that is sorted by speaker, or one person's posts.
 _MAX_ROWS_A_SPEECH = 20
@@ -75,7 +76,8 @@ def table_speeches(name: str, blocks: Iterator[str], options: ReadOptions) -> li
         runs = [(speaker, [text]) for speaker, texts in runs for text in texts]
     parentheses = parentheses_are_directions(join_lines(texts) for _, texts in runs)
     speeches = (Speech(who, drop_directions(join_lines(texts), parentheses)) for who, texts in runs)
-    return [speech for speech in speeches if speech.speaker and speech.text]
+    is_log = any(_LOG_TITLES.intersection(column_key(title).split()) for title in table.header)
+    return (ChatLog if is_log else list)(s for s in speeches if s.speaker and s.text)
 
 
 def table_pairs(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textgen.generation.completion import Completion, StopCriterion
+from textgen.generation.real_words import WordCheck
 from textgen.generation.token_healing import Start
 from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Floats
@@ -38,10 +39,12 @@ class Beam:
         criteria: tuple[StopCriterion, ...],
         valid: ValidUtf8,
         width: int,
+        words: WordCheck | None = None,
     ) -> None:
         self._streams, self._valid, self.width = start.streams, valid, width
+        self._words, self.prompt = words, prompt
         self.hypotheses = [
-            Hypothesis(float(start.log_probs[i]), start.candidates[i].begin(prompt, criteria), 0)
+            Hypothesis(float(start.log_probs[i]), start.begin(prompt, criteria, i), 0)
             for i in best_indices(start.log_probs, width)
         ]
 
@@ -64,9 +67,14 @@ class Beam:
         parents, tokens = np.divmod(best_indices(totals, 2 * self.width), totals.shape[1])
         grown = []
         for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True):
-            completion = replace(self.hypotheses[parent].completion, tokens=[])
+            old = self.hypotheses[parent].completion
+            completion = replace(old, tokens=[])
             completion.append(token, self._valid.pieces[token])
-            grown.append(Hypothesis(float(totals[parent, token]), completion, parent))
+            is_new = len(completion.text) >= len(old.text) and not old.forced
+            if not (self._words and is_new) or self._words.accepts(
+                completion, completion.text[len(old.text) :]
+            ):
+                grown.append(Hypothesis(float(totals[parent, token]), completion, parent))
         self.hypotheses = grown
 
 

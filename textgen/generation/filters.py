@@ -7,9 +7,12 @@ import numpy as np
 
 from textgen.generation.completion import RECENT_TOKENS, Completion
 from textgen.models.predictor import Floats
-from textgen.models.row_math import draw_rows, max_rows
+from textgen.models.row_math import draw_rows, max_rows, sum_rows
 
-_GREEDY_BELOW = 1e-6
+GREEDY_BELOW = 1e-6
+_STEADINESS = (
+    0.85  # cooling favours commas and joining words too, so undoing it all would overshoot
+)
 
 # Changes log-probabilities (n, vocab) in place, in the light of what each row has written.
 LogitsProcessor = Callable[[Floats, Sequence[Completion]], None]
@@ -25,12 +28,33 @@ def repetition_penalty(power: float, newline: int) -> LogitsProcessor:
     return penalise
 
 
-def no_empty_item(newline: int) -> LogitsProcessor:
+def no_short_line(least: int, newline: int) -> LogitsProcessor:
+    """Keep a line from ending while it is empty, or has fewer new characters than `least`."""
+
     def ban(log_probs: Floats, completions: Sequence[Completion]) -> None:
-        if not completions[0].prompt and len(completions[0].tokens) == 1:
-            log_probs[:, newline] = -np.inf
+        for row, completion in enumerate(completions):
+            if completion.forgotten + len(completion.text) < (least or not completion.prompt):
+                log_probs[row, newline] = -np.inf
 
     return ban
+
+
+def steady_length(temp: float, ends: list[int]) -> LogitsProcessor:
+    """Keep a low temperature from cutting speeches short.
+
+    The tokens that end a sentence or a line are among the likeliest, so cooling favours them.
+    """
+
+    def adjust(log_probs: Floats, completions: Sequence[Completion]) -> None:
+        end, log_probs[:, ends] = log_probs[:, ends], -np.inf
+        best = max_rows(log_probs)
+        others = log_probs - best
+        before, after = sum_rows(np.exp(others)), sum_rows(np.exp(others / temp))
+        # Once divided by `temp`, these would stand to all the other tokens as they do now.
+        steady = best + temp * (end - best + np.log(after / before))
+        log_probs[:, ends] = _STEADINESS * steady + (1 - _STEADINESS) * end
+
+    return adjust
 
 
 def top_k(weights: Floats, k: int) -> None:
@@ -65,7 +89,7 @@ class Sampler:
     def weights(self, log_probs: Floats) -> Floats:
         """Each token's chance of being drawn, with the likeliest scaled to 1."""
         weights = log_probs - max_rows(log_probs)
-        weights *= 1 / min(self.temp, 1 / _GREEDY_BELOW)
+        weights *= 1 / min(self.temp, 1 / GREEDY_BELOW)
         np.exp(weights, out=weights)
         for apply, value in self.filters:
             apply(weights, value)
@@ -73,6 +97,6 @@ class Sampler:
 
     def draw(self, log_probs: Floats, random: np.random.Generator) -> list[int]:
         """One token for each row."""
-        if self.temp < _GREEDY_BELOW:
+        if self.temp < GREEDY_BELOW:
             return log_probs.argmax(-1).tolist()
         return draw_rows(self.weights(log_probs), random)

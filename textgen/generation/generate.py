@@ -9,8 +9,8 @@ from textgen.generation.avoid import Avoided
 from textgen.generation.batching import Chunk, as_chunks
 from textgen.generation.completion import Completion, StopCriterion
 from textgen.generation.filters import LogitsProcessor, Sampler
+from textgen.generation.real_words import Backtracking, WordCheck
 from textgen.generation.token_healing import Start
-from textgen.models.predictor import Streams
 
 
 @dataclass(frozen=True)
@@ -20,23 +20,30 @@ class TextGenerator:
     sampler: Sampler
     criteria: tuple[StopCriterion, ...]
     avoided: Avoided | None
+    words: WordCheck | None
 
     def generate(
-        self, streams: Streams, completions: list[Completion], random: np.random.Generator
+        self, start: Start, completions: list[Completion], random: np.random.Generator
     ) -> Iterator[None]:
         """Add a token to every completion at each turn, until all are done.
 
-        For a network, `streams` is `NetworkStreams` in models/numpy_network.py.
+        For a network, the streams are `NetworkStreams` in models/numpy_network.py.
         """
+        streams = start.streams
+        backtracking = Backtracking(self.words, start, self.sampler, random) if self.words else None
         while completions:
+            before = streams.snapshot()
             log_probs = streams.predict(np.array([c.tokens[-1] for c in completions], np.int32))
             for process in self.processors:
                 process(log_probs, completions)
             tokens = self.sampler.draw(log_probs, random)
             if self.avoided:
                 self.avoided.redraw(tokens, log_probs, completions, self.sampler, random)
-            for completion, token in zip(completions, tokens, strict=True):
-                completion.append(token, self.pieces[token])
+            for row, (completion, token) in enumerate(zip(completions, tokens, strict=True)):
+                if backtracking:
+                    backtracking.append(completion, token, self.pieces[token], streams, before, row)
+                else:
+                    completion.append(token, self.pieces[token])
             yield
             # Dropping a row copies the others' state, so it waits until a quarter are done.
             rows = [row for row, completion in enumerate(completions) if not completion.done]
@@ -49,7 +56,7 @@ class TextGenerator:
         """One batch, as it is written: a sample for each prompt and each stream of `start`."""
         choices = self.sampler.draw(np.tile(start.log_probs, (len(prompts), 1)), random)
         completions = [
-            start.candidates[choice].begin(prompt, self.criteria)
+            start.begin(prompt, self.criteria, choice)
             for prompt, choice in zip(prompts, choices, strict=True)
         ]
-        yield from as_chunks(completions, self.generate(start.streams, completions, random))
+        yield from as_chunks(completions, self.generate(start, completions, random))

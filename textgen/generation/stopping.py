@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from textgen.errors import UsageError
 from textgen.generation.completion import Completion, StopCriterion
 from textgen.options import LENGTH, SampleOptions
 from textgen.tokenizer.words import SENTENCE_END, WRITTEN_WORD
@@ -14,12 +15,15 @@ _PARAGRAPH_END = re.compile(r"\S(?=\n\n)")
 
 
 class StopTexts:
-    def __init__(self, texts: tuple[str, ...]) -> None:
+    def __init__(self, texts: tuple[str, ...], least: int) -> None:
+        self._least = least
         self._pattern = re.compile("|".join(map(re.escape, texts)))
         self._reach = max(map(len, texts)) - 1  # how far back an unfinished one may begin
 
     def end(self, completion: Completion, known: int) -> int | None:
-        match = self._pattern.search(completion.text, known - self._reach)
+        match = self._pattern.search(
+            completion.text, max(known - self._reach, self._least - completion.forgotten)
+        )
         return match.start() if match else None
 
     def settled(self, completion: Completion) -> int:
@@ -29,6 +33,7 @@ class StopTexts:
 @dataclass(frozen=True)
 class MaxSentences:
     count: int
+    least: int
 
     def end(self, completion: Completion, known: int) -> int | None:
         # The prompt's end tells "Mr" + "." from a sentence's end.
@@ -41,7 +46,7 @@ class MaxSentences:
             ends.append(line_end)
         for end in ends:
             completion.sentences, completion.sentence_end = completion.sentences + 1, end
-            if completion.sentences == self.count:
+            if completion.sentences >= self.count and completion.forgotten + end >= self.least:
                 return end
         return None
 
@@ -54,12 +59,13 @@ class MaxLength:
     """A text that grows too long is cut back to the end of a sentence, or else of a word."""
 
     length: int
+    least: int = 0
 
     def end(self, completion: Completion, known: int) -> int | None:
         text, room = completion.text, self.length - completion.forgotten
         if len(text) <= room:
             return None
-        earliest = max(1, room - _LAST_STRETCH)
+        earliest = max(1, room - _LAST_STRETCH, self.least - completion.forgotten)
         half = max(earliest, self.length // 2 - completion.forgotten)
         choices = (SENTENCE_END, half), (_PARAGRAPH_END, half), (WRITTEN_WORD, earliest)
         for pattern, first in choices:
@@ -75,14 +81,21 @@ class MaxLength:
 def stop_criteria(
     options: SampleOptions, texts: tuple[str, ...]
 ) -> tuple[tuple[StopCriterion, ...], int]:
-    """The criteria that `options` and the stop `texts` ask for, and the greatest length."""
+    """The criteria that `options` and the stop `texts` ask for, and the greatest length.
+
+    None of them ends a text that is shorter than `min_length`.
+    """
+    least = options.get("min_length") or 0
     length, sentences, beam = options.get("length"), options.get("sentences"), options.get("beam")
     if beam and not (texts or sentences or length):
         sentences = 1  # the likeliest long text only repeats itself
     if length is None:
         is_open = not beam and (texts or sentences)
         length = max(_OPEN_LENGTH, LENGTH * (sentences or 0)) if is_open else LENGTH
-    criteria: list[StopCriterion] = [StopTexts(texts)] if texts else []
+        length = max(length, least + _LAST_STRETCH)
+    if least > length:
+        raise UsageError(f"--min-length {least} is more than --length {length}.")
+    criteria: list[StopCriterion] = [StopTexts(texts, least)] if texts else []
     if sentences:
-        criteria.append(MaxSentences(sentences))
-    return (*criteria, MaxLength(length)), length
+        criteria.append(MaxSentences(sentences, least))
+    return (*criteria, MaxLength(length, least)), length

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textgen.generation.completion import Completion, StopCriterion
+from textgen.generation.completion import LOOKBACK, Completion, StopCriterion
 from textgen.generation.utf8 import is_writable
 from textgen.models.predictor import Floats, Predictor, Streams, pad, prefill, score_in_parts
 from textgen.tokenizer.codec import BYTES, Tokenizer
-from textgen.tokenizer.words import split_last_word
+from textgen.tokenizer.words import split_last_word, split_open_word
 
 
 class Candidate(NamedTuple):
@@ -22,16 +22,25 @@ class Candidate(NamedTuple):
     tokens: tuple[int, ...]  # still to be read
     surplus: bytes = b""  # what the last of them spells beyond the prompt
 
-    def begin(self, prompt: str, criteria: tuple[StopCriterion, ...]) -> Completion:
-        completion = Completion(prompt, criteria, [self.tokens[0]], self.tokens[1:])
-        completion.write(self.surplus)
-        return completion
-
 
 class Start(NamedTuple):
     streams: Streams  # which have read all that the candidates share
     candidates: list[Candidate]
     log_probs: Floats  # of each candidate
+
+    def begin(self, prompt: str, criteria: tuple[StopCriterion, ...], choice: int) -> Completion:
+        """A completion that starts from one of the candidates."""
+        self.restart(completion := Completion(prompt, criteria), choice)
+        return completion
+
+    def restart(self, completion: Completion, choice: int) -> None:
+        tokens, surplus = self.candidates[choice]
+        completion.tokens, completion.forced = [tokens[0]], tokens[1:]
+        completion.text, completion.pending, completion.done = "", b"", False
+        completion.word_start, completion.sentences, completion.sentence_end = None, 0, 0
+        completion.write(surplus)
+        completion.word = split_open_word(completion.prompt[-LOOKBACK:] + completion.text)[1]
+        completion.tried_candidates += [choice] * bool(completion.word)
 
     def repeat(self, count: int) -> "Start":
         return self._replace(streams=self.streams.select([0] * count))

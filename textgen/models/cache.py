@@ -115,6 +115,7 @@ class CacheEntries:
     keys: Floats  # (n, key, places): a query is multiplied faster with long rows
     followers: Labels  # (n, 2, places): the tokens, and their marks for the blocker
     size: int = 0  # how many places are filled
+    read: int = 0  # and how many tokens have been read in all
 
     @classmethod
     def empty(cls, cache: NeuralCache, count: int) -> "CacheEntries":
@@ -147,7 +148,15 @@ class CacheEntries:
         live = slice(max(0, self.size - REACH), self.size)
         keys, followers = self.keys[rows, :, live], self.followers[rows, :, live]
         phrases = [self.phrases[row] for row in rows]
-        return CacheEntries(self.cache, phrases, keys, followers, keys.shape[2])
+        return CacheEntries(self.cache, phrases, keys, followers, keys.shape[2], self.read)
+
+    def snapshot(self) -> tuple[list[Phrase], int]:
+        return self.phrases.copy(), self.read
+
+    def restore(self, row: int, snapshot: tuple[list[Phrase], int], old_row: int) -> None:
+        phrases, read = snapshot
+        self.phrases[row] = phrases[old_row]
+        self.keys[row, :, max(0, self.size - (self.read - read)) : self.size] = 0
 
     def _store_and_attend(self, keys: Floats, tokens: Tokens) -> tuple[Floats, Labels]:
         """Store the keys that reading `tokens` gave; their attention, and each place's follower."""
@@ -155,7 +164,7 @@ class CacheEntries:
             self._make_room(tokens.shape[1])
         start, end = self.size, self.size + tokens.shape[1]
         labels, repeats = self.cache.blocker.follow(self.phrases, tokens)
-        self.keys[..., start:end], self.size = keys.mT, end
+        self.keys[..., start:end], self.size, self.read = keys.mT, end, self.read + end - start
         # A token follows the key before its own; the very first follows none.
         first = int(start == 0)
         self.followers[..., start + first - 1 : end - 1] = labels[:, first:, :2].mT

@@ -35,7 +35,9 @@ class Config(ABC):
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             limit = LIMITS.get(name, LIMITS["hidden"])
-            if name not in ("arch", "mode") and not (isinstance(value, int) and 0 < value <= limit):
+            if name not in ("arch", "mode") and not (
+                isinstance(value, int) and (name != "voices") <= value <= limit
+            ):
                 raise UsageError(f"--{name} must be between 1 and {limit:,}, not {value}.")
 
     @abstractmethod
@@ -52,6 +54,7 @@ class NetworkConfig(Config):
     embedding: int
     output: int  # what the last layer is projected to before the softmax
     layers: int
+    voices: int = 0  # besides the one that stands for everybody else
 
     counted = "parameters"
 
@@ -82,6 +85,8 @@ class NetworkConfig(Config):
         }
         if self.output != self.hidden:
             shapes["projection.weight"] = (self.output, self.hidden)
+        if self.voices:
+            shapes["voices.weight"] = (1 + self.voices, self.embedding + self.hidden)
         for depth in range(self.layers):
             shapes |= self._layer_shapes("layers", depth)
             if self.mode.has_encoder:

@@ -73,6 +73,7 @@ class NgramModel:
 class NgramStreams:
     model: NgramModel
     contexts: Indices  # (order - 1, n): the index of each stream's last 1, 2, ... tokens
+    voice: int = 0  # counts cannot tell voices apart
 
     def predict(self, tokens: Tokens) -> Floats:
         levels, vocab = self.model.levels, self.model.vocab
@@ -97,6 +98,13 @@ class NgramStreams:
 
     def select(self, rows: Rows) -> "NgramStreams":
         return NgramStreams(self.model, self.contexts[:, rows])
+
+    def snapshot(self) -> Indices:
+        return self.contexts
+
+    def restore(self, row: int, snapshot: Indices, old_row: int) -> None:
+        self.contexts = self.contexts.copy()
+        self.contexts[:, row] = snapshot[:, old_row]
 
     def _read(self, tokens: Tokens) -> Indices:
         """Move on; the contexts of every length after each token. (order - 1, n, time)"""

@@ -5,7 +5,8 @@ NumPy starts at once, and takes a single step several times faster than torch. A
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,10 +76,15 @@ class NumpyNetwork:
         self.embed_and_weigh = TokenProducts(weights["embedding.weight"], self.layers[0].weigh)
         self.projection = weights.get("projection.weight")
         self.head, self.head_bias = _transposed(weights["head.weight"]), weights["head.bias"][None]
+        if config.voices:
+            inputs, self.voice_features = np.hsplit(weights["voices.weight"], [config.embedding])
+            self.voice_inputs = inputs @ self.layers[0].w
 
-    def forward(self, tokens: Tokens, state: State) -> tuple[Floats, State]:
+    def forward(self, tokens: Tokens, state: State, voice: int = 0) -> tuple[Floats, State]:
         """The features after each of the tokens (time, batch), and the state after the last."""
         x, next_layers = self.embed_and_weigh(tokens), []
+        if self.config.voices:
+            x = x + self.voice_inputs[voice]
         for depth, layer in enumerate(self.layers):
             gates_seen = self.trace.gates.setdefault(depth, []) if self.trace else None
             output, last = layer.run(
@@ -92,6 +98,8 @@ class NumpyNetwork:
             next_layers.append(last)
         if self.trace and state.encoded:
             self.trace.attention.append(attention[:, -1])
+        if self.config.voices:
+            x = x + self.voice_features[voice]
         return x, State(next_layers, state.encoded)
 
     def logits(self, features: Floats) -> Floats:
@@ -124,7 +132,9 @@ class NumpyNetwork:
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NetworkStreams":
         padded = (pad(inputs).T, np.array([*map(len, inputs)], np.int32)) if inputs else None
         entries = CacheEntries.empty(self.cache, count) if self.cache else None
-        return NetworkStreams(self, self.initial_state(count, padded), entries)
+        return NetworkStreams(
+            self, self.initial_state(count, padded), entries, min(1, self.config.voices)
+        )
 
     def _stack(self, name: str) -> list[Layer]:
         return [Layer(self.config, self.weights, f"{name}.{i}") for i in range(self.config.layers)]
@@ -137,9 +147,10 @@ class NetworkStreams:
     network: NumpyNetwork
     state: State
     entries: CacheEntries | None
+    voice: int
 
     def predict(self, tokens: Tokens) -> Floats:
-        features, self.state = self.network.forward(tokens[None], self.state)
+        features, self.state = self.network.forward(tokens[None], self.state, self.voice)
         logits = self.network.logits(features[0])
         if not self.entries:
             return log_softmax(logits)
@@ -151,7 +162,7 @@ class NetworkStreams:
         return np.log(probabilities, out=probabilities)
 
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:
-        features, self.state = self.network.forward(tokens.T, self.state)
+        features, self.state = self.network.forward(tokens.T, self.state, self.voice)
         features = features.swapaxes(0, 1).reshape(targets.size, -1)
         probabilities = self.network.probabilities(features, targets.ravel())
         if self.entries:
@@ -160,7 +171,15 @@ class NetworkStreams:
 
     def select(self, rows: Rows) -> "NetworkStreams":
         state = self.state.map(lambda array: array[rows])
-        return NetworkStreams(self.network, state, self.entries and self.entries.select(rows))
+        return replace(self, state=state, entries=self.entries and self.entries.select(rows))
+
+    def snapshot(self) -> tuple[State, Any]:
+        return self.state, self.entries and self.entries.snapshot()
+
+    def restore(self, row: int, snapshot: tuple[State, Any], old_row: int) -> None:
+        self.state = self.state.with_row(row, snapshot[0], old_row)
+        if self.entries:
+            self.entries.restore(row, snapshot[1], old_row)
 
 
 def rms_norm(x: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """All that sampling, scoring and suggesting know about a model."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ Rows = Sequence[int] | NDArray[np.intp]
 class Streams(Protocol):
     """A batch of texts being read. Both ways of feeding it move it on."""
 
+    voice: int  # who speaks the tokens that are predicted next; 0 is anybody
+
     def predict(self, tokens: Tokens) -> Floats:
         """Read one token a stream; the log-probability of every next token. (n,) -> (n, vocab)"""
 
@@ -23,6 +26,12 @@ class Streams(Protocol):
 
     def select(self, rows: Rows) -> "Streams":
         """Copies of these streams, in this order, with repeats allowed."""
+
+    def snapshot(self) -> Any:
+        """Where the streams are now, for `restore`. This copies next to nothing."""
+
+    def restore(self, row: int, snapshot: Any, old_row: int) -> None:
+        """Take one stream back to where it was, when it was in `old_row`."""
 
 
 class Predictor(Protocol):
@@ -59,3 +68,32 @@ def prefill(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Stre
     streams = predictor.start(1)
     score_in_parts(streams, tokens[None])
     return streams, int(tokens[-1])
+
+
+class Turn(NamedTuple):
+    voice: int
+    text: str
+
+
+@dataclass
+class Primed:
+    """A predictor whose streams start where a conversation has got to, in the next one's voice."""
+
+    streams: Streams
+    workers: int
+
+    @classmethod
+    def after(
+        cls, turns: Sequence[Turn], voice: int, predictor: Predictor, tokenizer: Tokenizer
+    ) -> "Primed":
+        streams = predictor.start(1)
+        for turn in turns:
+            streams.voice, text = turn
+            # Its line end is left unread, since whatever comes next begins by reading one.
+            tokens = tokenizer.encode(tokenizer.as_line_start(text) + "\n")
+            score_in_parts(streams, np.insert(tokens, 0, tokenizer.newline)[None])
+        streams.voice = voice
+        return cls(streams, predictor.workers)
+
+    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> Streams:
+        return self.streams.select([0] * count)

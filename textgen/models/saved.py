@@ -12,6 +12,7 @@ from textgen.models.ngram import NgramConfig, NgramModel
 from textgen.models.numpy_network import NumpyNetwork, Trace
 from textgen.models.predictor import Predictor
 from textgen.tokenizer.codec import Tokenizer
+from textgen.tokenizer.lexicon import Lexicon
 
 
 class Evaluation(NamedTuple):
@@ -29,7 +30,7 @@ class History:
     sources: list[str]  # base names only: a shared model must not show its owner's folders
     characters: int
     base: str | None = None
-    speaker: str | None = None
+    speakers: list[str] = field(default_factory=list)  # its voices; the first is the default
     column: str | None = None
     device: str = "cpu"
     steps: int = 0
@@ -39,6 +40,7 @@ class History:
     valid_bits_per_char: float = 0.0  # of the saved weights, with the cache
     exact_match: float | None = None  # their share of held-out pairs exactly right
     base_valid_bits_per_char: float | None = None
+    english_valid_bits_per_char: float | None = None  # only where `english` would do better
 
     def __post_init__(self) -> None:
         self.curve = [Evaluation(*point) for point in self.curve]
@@ -54,6 +56,7 @@ class SavedModel:
     tokenizer: Tokenizer
     weights: Weights
     history: History
+    lexicon: Lexicon | None = None  # without one, the model may write any word
 
     def predictor(self, *, use_cache: bool = True, trace: Trace | None = None) -> Predictor:
         """The model, ready to predict on the CPU. `trace` is filled with what a network does."""

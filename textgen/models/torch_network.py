@@ -32,6 +32,8 @@ class TorchNetwork(nn.Module):
                 nn.Linear(hidden, output, False) if output != hidden else nn.Identity()
             )
             self.head = nn.Linear(output, config.vocab)
+            if config.voices:
+                self.voices = nn.Embedding(1 + config.voices, config.embedding + hidden)
             if config.mode.has_encoder:
                 self.encoder = nn.ModuleDict(
                     {"forwards": self._stack(), "backwards": self._stack()}
@@ -42,9 +44,17 @@ class TorchNetwork(nn.Module):
         self.dropout, self._embedding_scale = 0.0, 1.0
         self.random: torch.Generator | None = None
 
-    def forward(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        """The features after each of the tokens (time, batch), and the state after the last."""
+    def forward(
+        self, tokens: Tensor, state: State, voices: Tensor | None = None
+    ) -> tuple[Tensor, State]:
+        """The features after each of the tokens (time, batch), and the state after the last.
+
+        `voices` says who speaks the token after each. A voice shifts the inputs and the features.
+        """
         x, next_layers = self._embed(tokens), []
+        if self.config.voices:
+            to_inputs, to_features = self.voices(voices).tensor_split([self.config.embedding], -1)
+            x = x + to_inputs
         for depth, layer in enumerate(self.layers):
             output, last = self._run(layer, x, state.layers[depth])
             x = rms_norm(output + x if depth else output)
@@ -53,7 +63,7 @@ class TorchNetwork(nn.Module):
                 x = rms_norm(x + context)
             x = self._drop_units(x)
             next_layers.append(last)
-        return x, State(next_layers, state.encoded)
+        return x + to_features if self.config.voices else x, State(next_layers, state.encoded)
 
     def logits(self, features: Tensor) -> Tensor:
         return self.head(self.projection(features))
@@ -148,8 +158,10 @@ class GpuNetwork(NumpyNetwork):
         super().__init__(config, weights, cache)
         self._torch = TorchNetwork(config, weights, device).eval().requires_grad_(False)
 
-    def forward(self, tokens: Tokens, state: State) -> tuple[Floats, State]:
-        features, state = self._torch(self._send(tokens), state)
+    def forward(self, tokens: Tokens, state: State, voice: int = 0) -> tuple[Floats, State]:
+        features, state = self._torch(
+            self._send(tokens), state, self._send(np.full_like(tokens, voice))
+        )
         return to_array(features), state
 
     def logits(self, features: Floats) -> Floats:

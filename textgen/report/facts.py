@@ -23,6 +23,7 @@ def facts(model: Model) -> dict[str, Any]:
         "unit": saved.tokenizer.unit,
         "parameters": saved.parameters,
         **asdict(saved.history),
+        "speaker": next(iter(saved.history.speakers), None),
         "curve": [point._asdict() for point in saved.history.curve],
         "verdict": verdict,
         "advice": advice,
@@ -42,7 +43,7 @@ def described(model: Model) -> dict[str, str]:
         "size": f"{saved.parameters:,} {saved.config.counted}",
         "unit": f"{saved.tokenizer.unit}, {saved.config.vocab:,} tokens",
         "sources": f"{sources} ({history.characters:,} characters)",
-        "speaker": history.speaker,
+        "speakers": ", ".join(history.speakers),
         "base": history.base,
         "training": f"{steps}{duration(history.seconds)} ({history.device})",
         "held-out loss": f"{history.valid_bits_per_char:.3f} bits per character"
@@ -60,6 +61,11 @@ def _judge(model: Model) -> tuple[str, str]:
     verdict = verdict_on(history)
     if not history.finished:
         return verdict, "The run has not ended; if it was stopped, give its path to --resume."
+    if comparison := english_comparison(history):
+        return (
+            verdict,
+            f"{comparison} Try `textgen finetune` on the same text, with --model english.",
+        )
     minutes = max(1, round(4 * history.seconds / 60))
     longer = f"{minutes}m" if minutes < 100 else f"{round(minutes / 60)}h"
     advice = {
@@ -78,3 +84,13 @@ def verdict_on(history: History) -> str:
     earlier = min(point.valid for point in history.curve if point.step <= last.step * 2 / 3)
     is_flat = earlier < (1 + _LITTLE_GAIN) * best.valid
     return "converged" if is_flat or last.valid > _WIDE_GAP * last.train else "still improving"
+
+
+def english_comparison(history: History) -> str | None:
+    if (loss := history.english_valid_bits_per_char) is None:
+        return None
+    return (
+        f"This text is small, and english suits it: before any fine-tuning, english has {loss:.3f} "
+        f"bits per character on the held-out text, against this model's "
+        f"{history.valid_bits_per_char:.3f}."
+    )

@@ -1,5 +1,6 @@
 """The model file. docs/file-format.md describes it."""
 
+import zlib
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, get_args
@@ -16,10 +17,8 @@ from textgen.options import Unit
 from textgen.storage.archive import read_archive, write_archive
 from textgen.tokenizer.codec import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "textgen model"
-# A file states every size, with 1 for those that its kind of model does not have.
-_UNUSED_SIZES = dict.fromkeys(("hidden", "embedding", "output", "layers", "order"), 1)
 _CONFIGS: dict[str, type[Config]] = {**dict.fromkeys(CELLS, NetworkConfig), "ngram": NgramConfig}
 
 
@@ -30,12 +29,14 @@ def save_model(model: SavedModel, path: Path) -> None:
     arrays |= halved
     if model.is_tied:
         del arrays["embedding.weight"]
-    write_archive(path, _KIND, description, arrays)
+    write_archive(path, _KIND, description | {"checksum": _checksum(arrays)}, arrays)
 
 
 def load_model(path: Path) -> SavedModel:
     with read_archive(path, _KIND) as (description, arrays):
-        model = unpack(description, arrays, path)
+        checksum, model = _checksum(arrays), unpack(description, arrays, path)
+        if description["format"] > 1 and description["checksum"] != checksum:
+            raise ValueError("the arrays do not match their checksum")
         if "head.weight" in model.weights and "embedding.weight" not in model.weights:
             model.weights["embedding.weight"] = TIED_SCALE * model.weights["head.weight"]
         _check_weights(model)
@@ -47,11 +48,12 @@ def pack(model: SavedModel) -> tuple[dict[str, Any], Weights]:
     subwords = np.frombuffer(tokenizer.pop("subwords"), np.uint8)
     description = {
         "format": FORMAT_VERSION,
-        "settings": _UNUSED_SIZES | vars(model.config) | {"mode": model.config.mode.name},
+        "settings": vars(model.config) | {"mode": model.config.mode.name},
         "tokenizer": tokenizer,
         "history": asdict(model.history),
     }
-    return description, {**model.weights, "tokenizer.subwords": subwords}
+    lexicon = {} if model.lexicon is None else {"lexicon": model.lexicon}
+    return description, {**model.weights, "tokenizer.subwords": subwords, **lexicon}
 
 
 def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedModel:
@@ -60,7 +62,9 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
             f"{path} is in format {description['format']}, from a newer textgen; "
             f"this one reads up to format {FORMAT_VERSION}. Upgrade textgen."
         )
-    tokenizer = description["tokenizer"]
+    if description["format"] == 1:
+        _migrate_format_1(description)
+    tokenizer, lexicon = description["tokenizer"], arrays.pop("lexicon", None)
     subwords = arrays.pop("tokenizer.subwords").tobytes()
     return SavedModel(
         config=_config(description["settings"]),
@@ -72,7 +76,21 @@ def unpack(description: dict[str, Any], arrays: Weights, path: Path) -> SavedMod
             for name, array in arrays.items()
         },
         history=History(**description["history"]),
+        lexicon=lexicon,
     )
+
+
+def _migrate_format_1(description: dict[str, Any]) -> None:
+    speaker = description["history"].pop("speaker")
+    description["history"]["speakers"] = [speaker] if speaker else []
+    description["settings"]["voices"] = 0
+
+
+def _checksum(arrays: Weights) -> int:
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+    return total
 
 
 def _config(settings: dict[str, Any]) -> Config:
@@ -90,6 +108,7 @@ def _check_weights(model: SavedModel) -> None:
         or tokenizer.unit not in get_args(Unit)
         or len(tokenizer) != config.vocab
         or not all(tokenizer.pieces)
+        or getattr(config, "voices", 0) not in (0, len(model.history.speakers))
         or not (model.history.curve or isinstance(config, NgramConfig))
         or not all(np.isfinite(array).all() for array in model.weights.values())
     ):

@@ -2,14 +2,13 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from textgen.errors import TextgenError
-from textgen.models.config import NetworkConfig
 from textgen.observer import Observer
-from textgen.storage.model_file import load_model
 
 ModelName = str | os.PathLike[str]
 
@@ -34,9 +33,14 @@ def candidate_paths(name: ModelName) -> list[Path]:
     return [Path(name), FOLDER / f"{os.fspath(name)}{SUFFIX}", FOLDER / name]
 
 
-def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = False) -> Path:
-    """The named model, or the newest, or `english`. `as_base` passes over fine-tuned ones."""
-    models = sorted(FOLDER.glob(f"[!.]*{SUFFIX}"), key=lambda p: p.stat().st_mtime, reverse=True)
+def model_paths() -> list[Path]:
+    """The files in `models/`, newest first."""
+    return sorted(FOLDER.glob(f"[!.]*{SUFFIX}"), key=lambda p: p.stat().st_mtime, reverse=True)
+
+
+def find_model(name: ModelName | None, observer: Observer) -> Path:
+    """The named model, or the newest, or `english`."""
+    models = model_paths()
     if name is not None:
         if found := next(filter(Path.is_file, candidate_paths(name)), None):
             return found
@@ -46,11 +50,17 @@ def find_model(name: ModelName | None, observer: Observer, *, as_base: bool = Fa
         raise TextgenError(
             f"There is no model '{name}'; try {known}, or make one with `textgen train FILE`."
         )
-    if newest := next(filter(_can_be_base, models) if as_base else iter(models), None):
-        observer.remark(f"Using {newest}, the newest {'base ' * as_base}model.")
-        return newest
-    observer.remark(f"Using english, the bundled model: {FOLDER}/ has no {'base ' * as_base}model.")
+    if models:
+        observer.remark(f"Using {models[0]}, the newest model.")
+        return models[0]
+    observer.remark(f"Using english, the bundled model: {FOLDER}/ has no model.")
     return ENGLISH
+
+
+def out_path(name: ModelName) -> Path:
+    """Where `--out` points: a bare name means one in `models/`, as it does for `--model`."""
+    is_bare = os.fspath(name) == Path(name).name and not Path(name).suffix
+    return FOLDER / f"{os.fspath(name)}{SUFFIX}" if is_bare else Path(name)
 
 
 def find_stopped_run(name: ModelName) -> Path:
@@ -70,21 +80,19 @@ def is_same_file(first: Path, second: Path) -> bool:
     return first.exists() and second.exists() and first.samefile(second)
 
 
-def _can_be_base(path: Path) -> bool:
-    try:
-        model = load_model(path)
-    except TextgenError:
-        return False
-    return model.history.base is None and isinstance(model.config, NetworkConfig)
-
-
 @contextmanager
 def claim_path(name: str, out: Path | None, force: bool) -> Iterator[Path]:
     """A path that no other model or run has, kept from other runs until the block ends."""
     if out is not None and out.is_dir():
         raise TextgenError(f"{out} is a folder; give --out a file name, such as {name}{SUFFIX}.")
-    # Leading dots would hide the model, and file systems limit a name's length.
-    stem = name.lstrip(".").encode()[:150].decode(errors="ignore") or "model"
+    # Leading dots would hide the model, and file systems limit a name's length and its marks.
+    stem = (
+        re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name)
+        .lstrip(".")
+        .encode()[:150]
+        .decode(errors="ignore")
+        or "model"
+    )
     numbered = (FOLDER / f"{stem}{f'-{n}' * (n > 1)}{SUFFIX}" for n in itertools.count(1))
     for path in numbered if out is None else [out]:
         with _lock(path) as is_ours:

@@ -1,6 +1,7 @@
 """The tokenizer. Every token stands for a run of bytes, so decoding is concatenation."""
 
 import codecs
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,11 +27,12 @@ def split_finished(data: bytes) -> tuple[str, bytes]:
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizer:
-    """Ids 0-255 are bytes, then come the subwords or words, then `characters`.
+    """Ids 0-255 are bytes, then come the subwords, the words and the `characters`.
 
     Text is first cut into subwords or words, with bytes for whatever they do not cover. Bytes
     that spell one of `characters` are then joined. So a character model is this with no subwords
-    or words, and fine-tuning can add a script by appending to `characters`.
+    or words, and fine-tuning can add a script by appending to `characters`, or names by
+    appending to `words`.
     """
 
     unit: Unit
@@ -70,6 +72,10 @@ class Tokenizer:
         added = "".join(c for c, ids in zip(candidates, spellings, strict=True) if len(ids) > 1)
         return replace(self, characters=self.characters + added)
 
+    def with_words(self, words: Iterable[str]) -> "Tokenizer":
+        """This tokenizer with a token for each of `words`, unless it is one of characters."""
+        return self if self.unit == "char" else replace(self, words=(*self.words, *words))
+
     def encode(self, text: str) -> Tokens:
         return self.encode_each([text])[0]
 
@@ -99,6 +105,10 @@ class Tokenizer:
         """The tokens whose bytes begin with `prefix`."""
         return [t for t in self._by_first_byte[prefix[0]] if self.pieces[t].startswith(prefix)]
 
+    def ending_with(self, characters: str) -> list[int]:
+        endings = tuple(character.encode() for character in characters)
+        return [token for token, piece in enumerate(self.pieces) if piece.endswith(endings)]
+
     @cached_property
     def _by_first_byte(self) -> list[list[int]]:
         index: list[list[int]] = [[] for _ in range(BYTES)]
@@ -111,23 +121,31 @@ class Tokenizer:
         return sentencepiece.SentencePieceProcessor(model_proto=self.subwords)
 
     def _cut_subwords(self, texts: Sequence[str]) -> list[Tokens]:
-        # sentencepiece would read a literal U+2581 as a space, so that is spelled in bytes.
-        mark = np.frombuffer(SPACE_MARK.encode(), np.uint8).astype(np.int32)
-        parts = [part for text in texts for part in text.split(SPACE_MARK)]
+        split = [self._set_apart.split(text) for text in texts]
+        parts = [part for pieces in split for part in pieces[::2]]
         threads = -1 if len(parts) > 1 else 1
         # Its id 0 is the unknown piece, which byte fallback never emits.
         cut = (ids - 1 for ids in self._processor.encode_as_numpy(parts, num_threads=threads))
         results = []
-        for text in texts:
+        for pieces in split:
             runs = [next(cut)]
-            for _ in range(text.count(SPACE_MARK)):
-                runs += [mark, next(cut)]
+            for apart in pieces[1::2]:
+                ids = [self._word_ids[apart]] if apart in self._word_ids else list(apart.encode())
+                runs += [np.array(ids, np.int32), next(cut)]
             results.append(np.concatenate(runs) if len(runs) > 1 else runs[0])
         return results
 
     @cached_property
+    def _set_apart(self) -> re.Pattern[str]:
+        """What sentencepiece is not given: whole words, and U+2581, which is its space."""
+        start = r"(?<![\w ])"  # of a line, or after a mark
+        words = [start * (word[0] != " ") + re.escape(word) + r"(?!\w)" for word in self.words]
+        return re.compile(f"({'|'.join([SPACE_MARK, *words])})")
+
+    @cached_property
     def _word_ids(self) -> dict[str, int]:
-        return {word: BYTES + index for index, word in enumerate(self.words)}
+        first = len(self) - len(self.characters) - len(self.words)
+        return {word: first + index for index, word in enumerate(self.words)}
 
     def _cut_words(self, text: str) -> Tokens:
         known, ids = self._word_ids, []

@@ -13,6 +13,10 @@ _WORD = rf"(?:[{_UNSPACED}]|{_LETTERS}+(?:['’-]{_LETTERS}+)*)"
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 WORD = re.compile(_WORD)
 UNSPACED = re.compile(f"[{_UNSPACED}]")
+# What a dictionary would list: a hyphen parts two of these, and an apostrophe does not.
+_SPELLED = rf"{_LETTERS}+(?:['’]{_LETTERS}+)*"
+SPELLED_WORD = re.compile(rf"{_SPELLED}|[{_UNSPACED}]")
+_OPEN_WORD = re.compile(rf"(?<!{_LETTERS}){_SPELLED}['’]?\Z")
 # A word or any other single character, with the space before it. Matches cover the whole text.
 WORD_OR_MARK = re.compile(rf" ?(?:{_WORD}|\S)|\s")
 # What stands between spaces, with the space before it. Matches cover the whole text.
@@ -22,6 +26,7 @@ WRITTEN_WORD = re.compile(
     rf"\s*(?:[{_PUNCTUATION}]*[{_UNSPACED}][{_PUNCTUATION}]*|[^\s{_UNSPACED}]+)"
 )
 
+SENTENCE_MARKS = ".?!…。？！؟।\n"
 _CLOSERS = r"""["'”’»)\]」』]*"""
 _NOT_A_TITLE = r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-HJ-Z])"
 # A full stop counts only once the space after it is there: "3." may yet become "3.14".
@@ -39,6 +44,12 @@ def split_last_word(text: str) -> tuple[str, str]:
     match = _LAST_WORD.search(text, max(0, len(text) - _LONGEST_TAIL))
     cut = match.start() if match else len(text)
     return text[:cut], text[cut:]
+
+
+def split_open_word(text: str) -> tuple[str, str]:
+    """`text` up to the word that one more letter would belong to, and that word."""
+    match = _OPEN_WORD.search(text)
+    return (text[: match.start()], match[0]) if match else (text, "")
 
 
 def needs_space(before: str, after: str) -> bool:

@@ -14,9 +14,11 @@ from textgen.models.modes import Lines, Mode, Pairs, Text
 from textgen.models.state import State
 from textgen.models.torch_network import TorchNetwork
 from textgen.training.dataset import Dataset, Places
+from textgen.training.plan import SPEECH_TOKENS
 
 # Items are sorted by length within this many batches: less padding, yet still shuffled.
 _POOL_BATCHES = 8
+_POOL_ITEMS = 400
 _WINDOWS_BETWEEN_RESTARTS = 48  # for one row
 
 
@@ -47,6 +49,7 @@ class Batch:
     is_fresh: bool
     inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
     goes_on: Tensor | None = None  # (rows, 1)
+    voices: Tensor | None = None  # (time, rows)
 
     def first_state(self, network: TorchNetwork, last: State | None) -> State:
         """What the network reads this batch from: where the last batch left off, or the start."""
@@ -76,15 +79,22 @@ class Batches(ABC):
     def load(self, window: Window) -> Batch:
         time = max(1, int(window.lengths.max()))
         tokens = self._gather(window.starts, time + 1)
-        targets, predicted, inputs = tokens[1:].flatten(), None, None
-        if window.lengths.min() < time:
-            predicted = self._send(np.flatnonzero(np.arange(time)[:, None] < window.lengths))
+        targets, predicted, inputs, voices = tokens[1:].flatten(), None, None, None
+        has_target = np.arange(time)[:, None] < window.lengths
+        if self._dataset.voices is not None:
+            speaking = self._dataset.voices.take(
+                window.starts + np.arange(time)[:, None], mode="clip"
+            )
+            has_target &= (speaking > 0) | self._dataset.predicts_others
+            voices = self._send(speaking)
+        if not has_target.all():
+            predicted = self._send(np.flatnonzero(has_target))
             targets = targets[predicted]
         if window.input_starts is not None:
             lengths = window.starts + 1 - window.input_starts
             inputs = self._gather(window.input_starts, int(lengths.max())), self._send(lengths)
         goes_on = None if window.goes_on is None else self._send(window.goes_on[:, None])
-        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs, goes_on)
+        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs, goes_on, voices)
 
     def _gather(self, starts: Places, time: int) -> Tensor:
         places = (starts + np.arange(time)[:, None]) % len(self._tokens)
@@ -147,6 +157,23 @@ class LineBatches(Batches):
         return _windows(starts, ends - starts, bptt)
 
 
+class ScriptBatches(LineBatches):
+    """Speeches differ so much in length that a batch has a number of tokens, and not of rows."""
+
+    def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
+        lengths = self._dataset.ends - self._dataset.starts
+        order = random.permutation(len(lengths))
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // _POOL_ITEMS))]
+        batches: list[list[int]] = [[]]
+        for item in order.tolist():
+            is_shorter = batches[-1] and lengths[item] < lengths[batches[-1][-1]]  # a new pool
+            if is_shorter or len(batches[-1]) * lengths[item] >= rows * SPEECH_TOKENS:
+                batches.append([])
+            batches[-1].append(item)
+        for index in random.permutation(len(batches)):
+            yield from self._item_windows(np.array(batches[index]), bptt)
+
+
 class PairBatches(LineBatches):
     """An output is never cut into windows, since its gradient has to reach the encoder."""
 
@@ -162,7 +189,7 @@ def make_batches(dataset: Dataset, mode: Mode, device: torch.device) -> Batches:
         Lines: LineBatches,
         Pairs: PairBatches,
     }
-    return kinds[type(mode)](dataset, device)
+    return (kinds[type(mode)] if dataset.voices is None else ScriptBatches)(dataset, device)
 
 
 def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:

@@ -25,6 +25,7 @@ class Position:
     progress: float = 0.0
     evaluations: int = 0  # that have fallen due
     divergences: int = 0
+    is_closing: bool = False
 
 
 @dataclass(kw_only=True)

@@ -20,7 +20,7 @@ from textgen.options import TrainOptions
 from textgen.scoring.chain_rule import bits_per_char
 from textgen.training import distributed
 from textgen.training.dataset import Dataset, encode_dataset
-from textgen.training.vocabulary import choose_tokenizer, measure
+from textgen.training.vocabulary import choose_lexicon, choose_tokenizer, measure
 
 # Peak memory while counting, for each token and each order.
 _BYTES_A_GRAM = 40
@@ -34,6 +34,8 @@ def count_model(
 ) -> SavedModel:
     if distributed.world_size() > 1:
         raise UsageError("An n-gram model is counted by one process; run it without torchrun.")
+    if len(history.speakers) > 1:
+        raise UsageError("An n-gram model has one voice; give one --speaker, or another --arch.")
     tokenizer, mode = choose_tokenizer(corpus, options), mode_of(options)
     order = options.get("order") or _DEFAULT_ORDERS[tokenizer.unit]
     needed = _BYTES_A_GRAM * order * measure(corpus, tokenizer, mode).tokens
@@ -45,7 +47,10 @@ def count_model(
     dataset = encode_dataset(corpus.texts(), tokenizer, mode, observer, corpus.training_bytes)
     weights = count_ngrams(dataset, order, len(tokenizer))
     config = NgramConfig(mode=mode, vocab=len(tokenizer), order=len(weights) // len(Level._fields))
-    model = SavedModel(config=config, tokenizer=tokenizer, weights=weights, history=history)
+    lexicon = choose_lexicon(corpus, mode, corpus.training_bytes)
+    model = SavedModel(
+        config=config, tokenizer=tokenizer, weights=weights, history=history, lexicon=lexicon
+    )
     history.valid_bits_per_char = bits_per_char(model, corpus.held_out, mode)
     return model
 

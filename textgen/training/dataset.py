@@ -30,6 +30,10 @@ class Dataset:
     counts: NDArray[np.int64]  # of each token
     starts: Places
     ends: Places
+    # Only a script has these.
+    voices: Places | None = None  # who speaks the token after each place
+    predicts_others: bool = True  # or else the tokens of voice 0 are only read
+    closing: "Dataset | None" = None  # what a run ends on
 
 
 def encode_dataset(

@@ -68,7 +68,7 @@ def check_memory(config: NetworkConfig, plan: Plan, device: Device) -> None:
     # Weights, gradients, two moments, the best so far, a copy to evaluate, and a checkpoint.
     weights = 4 * 12 * config.parameters
     activations = 4 * plan.step_tokens * (24 * config.hidden * config.layers)
-    outputs = 4 * 3 * plan.step_tokens * (0 if plan.sampled_softmax else config.vocab)
+    outputs = 4 * 3 * plan.step_tokens * (0 if plan.negatives else config.vocab)
     if device.place.type == "cuda":
         room = torch.cuda.mem_get_info(device.place)[0]
     else:

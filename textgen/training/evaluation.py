@@ -1,11 +1,12 @@
 """How well a network predicts held-out text."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from textgen.corpus.split import Corpus
 from textgen.models.predictor import Floats
 from textgen.models.saved import SavedModel
 from textgen.models.torch_network import TorchNetwork
@@ -30,9 +31,16 @@ class Predictions:
 
 
 class HeldOut:
-    def __init__(self, texts: list[str], model: SavedModel, device: torch.device) -> None:
+    def __init__(
+        self, corpus: Corpus, characters: float, model: SavedModel, device: torch.device
+    ) -> None:
+        texts = corpus.held_out_sample(characters)
         self._mode = mode = model.config.mode
         self._dataset = encode_dataset(["".join(texts)], model.tokenizer, mode, Observer())
+        if corpus.script:
+            lengths = self._dataset.ends - self._dataset.starts
+            voices = np.repeat([corpus.voices[text] for text in texts], lengths)
+            self._dataset = replace(self._dataset, voices=voices)
         self._batches = make_batches(self._dataset, mode, device)
         self._characters = sum(len(mode.predicted(text)) for text in texts)
         self.tokens = len(self._dataset.tokens) - 1
@@ -46,7 +54,7 @@ class HeldOut:
         state, places, columns = None, [], []
         for window in self._batches.in_order(_ROWS, _BPTT):
             batch = self._batches.load(window)
-            features, state = network(batch.tokens, batch.first_state(network, state))
+            features, state = network(batch.tokens, batch.first_state(network, state), batch.voices)
             features = batch.at_targets(features)
             log_probs = network.logits(features).log_softmax(-1)
             chosen = log_probs.gather(1, batch.targets[:, None])[:, 0]

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from textgen.corpus.split import Corpus
 from textgen.errors import UsageError
@@ -13,9 +14,10 @@ from textgen.models.modes import Mode, mode_of
 from textgen.models.saved import SavedModel
 from textgen.options import TrainOptions, select
 from textgen.scoring.chain_rule import bits_per_char
-from textgen.storage.names import is_same_file
+from textgen.storage.names import is_same_file, out_path
 from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.learn import common_characters
+from textgen.tokenizer.lexicon import Lexicon
 from textgen.training.dataset import Dataset
 from textgen.training.events import TrainingObserver
 from textgen.training.initial import transfer_weights
@@ -23,16 +25,18 @@ from textgen.training.plan import Machine, Plan, Workload, default_seconds, give
 from textgen.training.train import Recipe
 from textgen.training.vectors import read_vectors
 from textgen.training.vocabulary import SAMPLE_BYTES, choose_tokenizer
+from textgen.training.voices import frequent_names
 
 _NEW_VOICE = 0.7
 # Up to what novelty, how many passes at what share of the rate: a new voice, language and script.
 _EFFORTS = (_NEW_VOICE, 3, 1 / 4), (1.75, 6, 1 / 2), (math.inf, 12, 1)
 _FEW_EPOCHS = 6  # of a new voice, which need no dropout
+_SCRIPT_EPOCHS = 2  # over a whole script, before one over the voices alone
+# The base knows many tokens that the text lacks, and the softmax must keep them in view.
+_NEGATIVES = 1500
 _MIN_SECONDS = 20
 # Fewer sightings than this teach a fresh token less than the base knows of its bytes.
 _MIN_NEW_CHARACTER_COUNT = 4
-_GLIMPSE_PASSAGES = 8
-_GLIMPSE_CHARACTERS = 4000  # from all of them together
 
 
 class Finetuning(Recipe):
@@ -48,25 +52,28 @@ class Finetuning(Recipe):
         super().__init__(as_base | {"straight_quotes": base.tokenizer.straight_quotes}, observer)
 
     def check(self) -> None:
-        if (out := self.options.get("out")) and is_same_file(Path(out), self.base_path):
+        if (out := self.options.get("out")) and is_same_file(out_path(out), self.base_path):
             raise UsageError("--out names the base model, which is never changed; choose another.")
         if "vectors" in self.options and "vocab" not in self.options:
             raise UsageError("--vectors starts the tokens of a new vocabulary; add --vocab.")
 
     def tokenizer(self, corpus: Corpus) -> Tokenizer:
-        """The base's tokens, and one more for each common character that it spells in bytes."""
+        """The base's tokens, and more for common characters and names that it has to spell."""
         if "vocab" in self.options:
             return choose_tokenizer(corpus, self.options | {"unit": self.base.tokenizer.unit})
-        sample = mode_of(self.options).as_lines("".join(corpus.texts(SAMPLE_BYTES)))
+        sample = mode_of(self.options).as_lines("".join(corpus.learned_texts(SAMPLE_BYTES)))
         characters = common_characters(sample, _MIN_NEW_CHARACTER_COUNT)
-        return self.base.tokenizer.with_characters(characters)
+        tokenizer = self.base.tokenizer.with_characters(characters)
+        return tokenizer.with_words(frequent_names(sample, tokenizer) if corpus.script else ())
 
     def plan(
         self, corpus: Corpus, work: Workload, machine: Machine, seed: int
     ) -> tuple[NetworkConfig, Plan]:
         options = self.options
-        config = replace(self.base_config, mode=work.mode, vocab=work.vocab)
-        seconds = given_seconds(options) or max(_MIN_SECONDS, default_seconds(work.tokens) / 2)
+        config = replace(self.base_config, mode=work.mode, vocab=work.vocab, voices=work.voices)
+        seconds = given_seconds(options) or max(
+            _MIN_SECONDS, default_seconds(work.own_tokens or work.tokens) / 2
+        )
         if work.tokens > config.parameters:  # too much to be memorised: this is more pretraining
             plan = schedule(options, config, work, machine, seed, seconds)
             return config, replace(
@@ -75,7 +82,9 @@ class Finetuning(Recipe):
         newness = novelty(self.base, corpus, work.mode)
         epochs, rate = next(effort for limit, *effort in _EFFORTS if newness < limit)
         is_voice = newness < _NEW_VOICE
-        plan = schedule(options, config, work, machine, seed, seconds, epochs, not is_voice)
+        if work.tokens > 2 * work.own_tokens > 0 and is_voice:
+            epochs = _SCRIPT_EPOCHS + work.own_tokens / work.tokens
+        plan = schedule(options, config, work, machine, seed, seconds, epochs, _NEGATIVES)
         plan = replace(
             plan,
             lr=options.get("lr") or rate * plan.lr,
@@ -95,12 +104,15 @@ class Finetuning(Recipe):
         vectors = read_vectors(self.options.get("vectors"), model.tokenizer, self.observer)
         model.weights.update(transfer_weights(self.base, model, dataset.counts, vectors, plan.seed))
 
+    def lexicon(self, corpus: Corpus, plan: Plan) -> Lexicon | None:
+        """The text's words alone would be far too few, so a base without a lexicon gives none."""
+        own, inherited = super().lexicon(corpus, plan), self.base.lexicon
+        return None if own is None or inherited is None else np.union1d(own, inherited)
+
 
 def novelty(base: SavedModel, corpus: Corpus, mode: Mode) -> float:
     """The base's loss over the characters' entropy. Above 1, counting them predicts better."""
-    passages = list(islice(corpus.texts(), _GLIMPSE_PASSAGES))
-    size = _GLIMPSE_CHARACTERS // len(passages)
-    glimpse = [p[: p.find("\n", size) + 1 or None if mode.is_items else size] for p in passages]
+    glimpse = corpus.glimpse(mode.is_items)
     predicted = mode.predicted("".join(glimpse))
     total = len(predicted)
     entropy = sum(n * math.log2(total / n) for n in Counter(predicted).values()) / total

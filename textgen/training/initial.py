@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from textgen.corpus.speakers import name_key
 from textgen.models.config import TIED_SCALE, NetworkConfig, Weights
 from textgen.models.predictor import Floats
 from textgen.models.saved import SavedModel
@@ -33,6 +34,8 @@ def random_weights(
     weights["embedding.weight"] = EMBEDDING_SCALE * embedding
     weights["head.weight"][:] = weights["embedding.weight"] / TIED_SCALE if tied else 0
     weights["head.bias"] = np.log(frequencies(counts))
+    if config.voices:
+        weights["voices.weight"][:] = 0
     return weights
 
 
@@ -51,6 +54,19 @@ def transfer_weights(
     """
     fresh, pieces = random_weights(model.network_config(), counts, seed), model.tokenizer.pieces
     weights = base.weights | {name: fresh[name] for name in (*_TOKEN_MATRICES, "head.bias")}
+    weights.pop("voices.weight", None)
+    if "voices.weight" in fresh:
+        # A voice that the base has goes on from there. A new one starts as anybody.
+        named = [name_key(name) for name in base.history.speakers]
+        order = [
+            0,
+            *(
+                named.index(k) + 1 if k in named else 0
+                for k in map(name_key, model.history.speakers)
+            ),
+        ]
+        table = base.weights.get("voices.weight")
+        weights["voices.weight"] = fresh["voices.weight"] if table is None else table[order]
     known = {piece: token for token, piece in enumerate(base.tokenizer.pieces)}
     for token, piece in enumerate(pieces):
         if piece in known:

@@ -63,9 +63,12 @@ class Trainer:
         )
         if checkpoint.tensors:
             self.learner.load(checkpoint.tensors)
-        self._batches = make_batches(dataset, checkpoint.best.config.mode, device.place)
+        self._opening, self._closing = (
+            make_batches(part, checkpoint.best.config.mode, device.place)
+            for part in (dataset, dataset.closing or dataset)
+        )
         self._watched, self._final = (
-            HeldOut(corpus.held_out_sample(size), checkpoint.best, device.place)
+            HeldOut(corpus, size, checkpoint.best, device.place)
             for size in (checkpoint.plan.watched_chars, checkpoint.plan.final_chars)
         )
         self._losses: list[tuple[torch.Tensor, int]] = []  # and token counts, since the last check
@@ -100,10 +103,14 @@ class Trainer:
         rank, size = distributed.rank(), distributed.world_size()
         while True:
             random = np.random.default_rng([plan.seed, position.epoch])
-            windows = self._batches.epoch(plan.batch, plan.bptt, random)
+            batches = self._closing if position.is_closing else self._opening
+            windows = batches.epoch(plan.batch, plan.bptt, random)
             for window in itertools.islice(windows, position.batch, None):
+                if position.progress >= plan.closing_from and not position.is_closing:
+                    position.is_closing = True
+                    break
                 position.batch += 1
-                yield self._batches.load(window.share(rank, size))
+                yield batches.load(window.share(rank, size))
             position.epoch, position.batch = position.epoch + 1, 0
 
     def _goes_on(self, signals: list[int]) -> bool:
@@ -176,9 +183,9 @@ class Trainer:
             return
         if self.position.divergences or history.curve[-1].valid > 2 * history.best.valid:
             raise self._failure("Training made the model no better")
-        self.observer.remark(
-            "Training did not lower the held-out loss, so the first weights are kept. "
-            "It needs more text or more steps."
+        raise self._failure(
+            "Training did not lower the held-out loss, so no model was saved",
+            "give it more text or more time",
         )
 
     def _best_model(self, held_out: HeldOut) -> SavedModel:
@@ -225,10 +232,10 @@ class Trainer:
             )
         )
 
-    def _failure(self, cause: str) -> TextgenError:
+    def _failure(self, cause: str, advice: str = "") -> TextgenError:
         if distributed.is_main():
             resume_path(self.path).unlink(missing_ok=True)
         kept = f" {self.path} has the best weights so far." if self._published_step else ""
-        return TextgenError(
-            f"{cause} at --lr {self.plan.lr:g}; try a far lower one, or none.{kept}"
-        )
+        if not advice:
+            cause, advice = f"{cause} at --lr {self.plan.lr:g}", "try a far lower one, or none"
+        return TextgenError(f"{cause}; {advice}.{kept}")

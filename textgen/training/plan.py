@@ -21,6 +21,8 @@ _MAX_DEFAULT_EPOCHS = 20
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MIN_DEFAULT_STEPS = 60
+_NEGATIVES = 150
+SPEECH_TOKENS = 16  # a batch of a script has this many tokens for each of its `batch` rows
 # A timed run on a fast machine may read this many times the tokens that its plan expects.
 _HEADROOM = 3
 
@@ -37,6 +39,8 @@ class Workload:
     tokens_per_char: float
     predicted_tokens_per_char: float  # which differs where a part of the text is only read
     item_tokens: float  # in an average line
+    voices: int = 0  # of a script
+    own_tokens: int = 0  # that they speak
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +63,8 @@ class Plan:
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
     tied: bool  # the embedding and the head are trained as one matrix
-    sampled_softmax: bool
+    negatives: int  # the random tokens of a sampled softmax; 0 for the full one
+    closing_from: float  # the progress from which only a script's chosen voices are trained on
     evaluations: int
     watched_chars: float  # of held-out text, behind each point of the curve
     final_chars: float  # and behind the last figure
@@ -114,6 +119,7 @@ def _choose_config(
         embedding=48 if is_spelled else output,
         output=output,
         layers=layers,
+        voices=work.voices,
     )
 
 
@@ -137,13 +143,13 @@ def schedule(
     seed: int,
     seconds: float,
     max_epochs: float = _MAX_DEFAULT_EPOCHS,
-    may_sample: bool = True,
+    negatives: int = _NEGATIVES,
 ) -> Plan:
     """How a network of this shape is to spend `seconds`, unless the options give a budget."""
     # A GPU is not held up by the output layer, and nor is a CPU by that of a few letters.
-    sampled = may_sample and not machine.is_gpu and config.vocab >= SPELLED_VOCAB
+    sampled = not machine.is_gpu and config.vocab >= SPELLED_VOCAB
     rate = machine.flops / _token_flops(
-        config, min(600, config.vocab - 200) if sampled else config.vocab
+        config, min(450 + negatives, config.vocab - 200) if sampled else config.vocab
     )
     tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
     given_epochs, given_steps = options.get("epochs"), options.get("steps")
@@ -154,7 +160,7 @@ def schedule(
     elif given_steps:
         tokens = given_steps * 1024
 
-    batch, bptt, step_tokens = _choose_batch(options, work, machine, tokens)
+    batch, bptt, step_tokens = _choose_batch(options, config, work, machine, tokens)
     steps = given_steps or max(_MIN_DEFAULT_STEPS if is_capped else 1, round(tokens / step_tokens))
     tokens = steps * step_tokens
     epochs = tokens / work.tokens
@@ -181,7 +187,8 @@ def schedule(
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if (asked := options.get("dropout")) is None else asked,
         tied=epochs > 2.5 and config.embedding == config.output and not options.get("vectors"),
-        sampled_softmax=sampled,
+        negatives=negatives * sampled,
+        closing_from=1 - min(0.5, max(0.2, work.own_tokens / tokens)) if work.own_tokens else 1,
         evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
         watched_chars=int(min(max(3000, tokens / 200), 20_000, affordable)) / work.tokens_per_char,
         final_chars=int(max(6000, tokens / 25)) / work.tokens_per_char,
@@ -193,12 +200,15 @@ def schedule(
 
 
 def _choose_batch(
-    options: TrainOptions, work: Workload, machine: Machine, tokens: float
+    options: TrainOptions, config: NetworkConfig, work: Workload, machine: Machine, tokens: float
 ) -> tuple[int, int, int]:
     """Rows, steps in time, and the tokens that they hold."""
     # As many tokens a step as there are steps, but many steps for each pass over the corpus.
+    least = max(
+        256, config.parameters / 24_000
+    )  # or updating the weights would take much of a step
     size = min(
-        max(256, 0.7 * math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12
+        max(least, 0.7 * math.sqrt(tokens)), 8192 if machine.is_gpu else 4096, work.tokens / 12
     )
     if not work.mode.is_items:
         short = 32 if work.unit == "char" else 16

@@ -12,14 +12,13 @@ from torch.nn import functional
 from textgen.models.predictor import Floats
 from textgen.models.torch_network import TorchNetwork
 
-_RANDOM_CANDIDATES = 150
-
 
 class SampledSoftmax:
-    def __init__(self, network: TorchNetwork, frequencies: Floats) -> None:
+    def __init__(self, network: TorchNetwork, frequencies: Floats, negatives: int) -> None:
+        """A step has about `negatives` random tokens."""
         self._network, self._frequencies = network, torch.from_numpy(frequencies)
         flattened = self._frequencies**0.75
-        self._chances = (_RANDOM_CANDIDATES * flattened / flattened.sum()).clamp(max=1)
+        self._chances = (negatives * flattened / flattened.sum()).clamp(max=1)
 
     def __call__(self, features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The summed loss, and an estimate of what it would be over the whole vocabulary."""

@@ -20,6 +20,7 @@ _BETAS = 0.8, 0.999
 _MAX_GRADIENT_NORM = 1.0
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
+_VOICE_RATE = 10.0  # a voice starts from nothing, in a network that is trained already
 
 
 class Learner:
@@ -33,8 +34,10 @@ class Learner:
         self.network.dropout = plan.dropout
         self.network.random = self.random = torch.Generator(device.place)
         self.forward = distributed.data_parallel(self.network)
-        is_sampled = plan.sampled_softmax and device.place.type == "cpu"
-        self.sampled_softmax = SampledSoftmax(self.network, frequencies) if is_sampled else None
+        is_sampled = plan.negatives and device.place.type == "cpu"
+        self.sampled_softmax = (
+            SampledSoftmax(self.network, frequencies, plan.negatives) if is_sampled else None
+        )
         self.optimizer = _adamw(self.network, plan)
         # In fp16, small gradients would round to zero unless the loss were scaled up first.
         is_fp16 = device.low_precision == torch.float16
@@ -47,7 +50,7 @@ class Learner:
             group["lr"] = lr_factor * group["peak_lr"]
         with self.device.autocast():
             state = batch.first_state(self.network, self.state)
-            features, self.state = self.forward(batch.tokens, state)
+            features, self.state = self.forward(batch.tokens, state, batch.voices)
             features = batch.at_targets(features)
             if self.sampled_softmax:
                 loss, full_loss = self.sampled_softmax(features, batch.targets)
@@ -100,6 +103,8 @@ class Learner:
 def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
     rates = {network.embedding.weight: _EMBEDDING_RATE}
     rates[network.head.weight] = _HEAD_RATE * plan.head_rate  # which a tied embedding takes too
+    if network.config.voices:
+        rates[network.voices.weight] = _VOICE_RATE
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for parameter in network.parameters():
         lr = plan.lr * rates.get(parameter, 1.0)

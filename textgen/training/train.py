@@ -24,20 +24,23 @@ from textgen.errors import TextgenError, UsageError
 from textgen.models.config import NetworkConfig
 from textgen.models.modes import mode_of
 from textgen.models.saved import History, SavedModel
-from textgen.options import DeviceName, TrainOptions
+from textgen.options import DeviceName, TrainOptions, listed
 from textgen.storage.model_file import load_model, save_model
-from textgen.storage.names import SUFFIX, claim_path, is_same_file, resume_path
+from textgen.storage.names import SUFFIX, claim_path, is_same_file, out_path, resume_path
 from textgen.tokenizer.codec import Tokenizer
+from textgen.tokenizer.lexicon import Lexicon
 from textgen.training import distributed
 from textgen.training.budget import Budget, Clock
 from textgen.training.checkpoint import Checkpoint
+from textgen.training.choose_base import english_loss
 from textgen.training.counting import count_model
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.events import TrainingObserver
 from textgen.training.initial import random_weights
 from textgen.training.plan import Machine, Plan, Workload, plan_training
 from textgen.training.vectors import embed_vectors, read_vectors
-from textgen.training.vocabulary import choose_tokenizer, measure
+from textgen.training.vocabulary import choose_lexicon, choose_tokenizer, measure
+from textgen.training.voices import encode_script
 
 if TYPE_CHECKING:
     from textgen.training.loop import Trainer
@@ -74,6 +77,9 @@ class Recipe:
         if vectors := read_vectors(self.options.get("vectors"), model.tokenizer, self.observer):
             embed_vectors(model.weights["embedding.weight"], vectors)
 
+    def lexicon(self, corpus: Corpus, plan: Plan) -> Lexicon | None:
+        return choose_lexicon(corpus, mode_of(self.options), plan.byte_limit)
+
 
 def train(
     sources: list[str],
@@ -86,9 +92,15 @@ def train(
     started = (observer.started_at or clock()) - (resumed.best.history.seconds if resumed else 0)
     is_counted = options.get("arch") == "ngram"
     _check(sources, options, is_counted)
+    if is_counted:  # counts cannot be told who is speaking
+        options = options | {"own_lines_only": True}
     recipe.check()
     with distributed.process_group(), _claim(sources, options) as path, ExitStack() as stack:
         corpus = load_corpus(sources, options, mode_of(options).is_items, observer)
+        if corpus.script and corpus.script.is_private and not options.get("own_lines_only"):
+            observer.remark(
+                "This may be a private chat, so the others' words are read but not learned."
+            )
         if is_counted:
             model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
         else:
@@ -96,6 +108,9 @@ def train(
             budget = Budget(checkpoint.plan.steps, checkpoint.plan.seconds, clock, started)
             trainer = _trainer(checkpoint, corpus, recipe, budget, path)
             model = trainer.fit(stack.enter_context(_while_fitting()))
+            if model.history.base is None:
+                held_out = corpus.held_out_sample(checkpoint.plan.final_chars)
+                model.history.english_valid_bits_per_char = english_loss(model, held_out)
         model.history.seconds, model.history.finished = clock() - started, True
         return path, _save(model, path)
 
@@ -104,7 +119,11 @@ def resume(
     path: Path, device: DeviceName, observer: TrainingObserver, clock: Clock = time.monotonic
 ) -> tuple[Path, SavedModel]:
     checkpoint = Checkpoint.load(resume_path(path))
-    options = checkpoint.options | {"out": path, "force": True, "device": device}
+    options = checkpoint.options | {
+        "out": path.absolute() if path.name == str(path) else path,
+        "force": True,
+        "device": device,
+    }
     options.pop("vectors", None)  # they are in the weights by now
     return train(checkpoint.sources, Recipe(options, observer), checkpoint, clock)
 
@@ -127,7 +146,13 @@ def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
         options=options | {"valid": valid and _from_anywhere(os.fspath(valid))},
         fingerprint=corpus.fingerprint,
         plan=plan,
-        best=SavedModel(config=config, tokenizer=tokenizer, weights={}, history=history),
+        best=SavedModel(
+            config=config,
+            tokenizer=tokenizer,
+            weights={},
+            history=history,
+            lexicon=recipe.lexicon(corpus, plan),
+        ),
     )
 
 
@@ -148,8 +173,11 @@ def _trainer(
     check_memory(model.network_config(), plan, device)
     model.history.device = str(device)
     observer.planned(model, plan)
-    texts = corpus.texts(plan.byte_limit)
-    dataset = encode_dataset(texts, model.tokenizer, model.config.mode, observer, plan.byte_limit)
+    if corpus.script:
+        dataset = encode_script(corpus.script, model.tokenizer, observer)
+    else:
+        texts, mode = corpus.texts(plan.byte_limit), model.config.mode
+        dataset = encode_dataset(texts, model.tokenizer, mode, observer, plan.byte_limit)
     if not model.weights:
         recipe.initialise(model, plan, corpus, dataset)
     observer.held_out(corpus.held_out)
@@ -192,6 +220,8 @@ def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
         raise UsageError("--time, --epochs and --steps each set the budget; give only one.")
     if "order" in options and not is_counted:
         raise UsageError("--order is the length of an n-gram; add --arch ngram.")
+    if options.get("own_lines_only") and "speaker" not in options:
+        raise UsageError("--own-lines-only is about a script; add --speaker NAME.")
     for_networks = [name for name in _NETWORK_ONLY if options.get(name, False) is not False]
     if (device := options.get("device")) in ("cuda", "mps"):
         for_networks.append(f"device {device}")
@@ -206,13 +236,14 @@ def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
 def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
     """The model's path, which the main process keeps from other runs."""
     inputs = [name for name in (*sources, options.get("valid"), options.get("vectors")) if name]
-    out = Path(given) if (given := options.get("out")) else None
+    out = out_path(given) if (given := options.get("out")) else None
     if out and any(_is_read_from(out, Path(name)) for name in inputs):
         raise UsageError(f"--out names {out}, which this run reads; choose another.")
     if distributed.world_size() > 1 and "-" in inputs:
         raise UsageError("Several processes cannot share standard input; name a file.")
     with ExitStack() as stack:
-        claim = claim_path(source_name(sources[0]), out, options.get("force", False))
+        name = "".join(listed(options.get("speaker"))[:1]).strip() or source_name(sources[0])
+        claim = claim_path(name, out, options.get("force", False))
         yield distributed.broadcast(stack.enter_context(claim) if distributed.is_main() else Path())
 
 
@@ -231,6 +262,6 @@ def _history(sources: list[str], corpus: Corpus, recipe: Recipe) -> History:
         sources=["standard input" if s == "-" else Path(s).resolve().name for s in sources],
         characters=corpus.characters,
         base=recipe.base_name,
-        speaker=recipe.options.get("speaker"),
+        speakers=corpus.script.speakers if corpus.script else [],
         column=recipe.options.get("column"),
     )

@@ -8,13 +8,15 @@ from textgen.models.modes import Mode, mode_of
 from textgen.options import TrainOptions
 from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.learn import MIN_COUNT, learn_tokenizer
-from textgen.training.plan import Workload, given_seconds
+from textgen.tokenizer.lexicon import Lexicon, count_words, make_lexicon
+from textgen.training.plan import SPEECH_TOKENS, Workload, given_seconds
 
 SAMPLE_BYTES = 2_000_000  # at least, to learn tokens from
 _SAMPLE_BYTES_A_MERGE = 1000
 _MEASURED_BYTES = 100_000
 _MAX_WORDS = 20_000
 _MIN_SYMBOL_COUNT = 20
+_NAME_WORDS = 3  # items of fewer words than this, on average, are names
 
 
 def choose_tokenizer(corpus: Corpus, options: TrainOptions) -> Tokenizer:
@@ -26,7 +28,9 @@ def choose_tokenizer(corpus: Corpus, options: TrainOptions) -> Tokenizer:
         _MAX_WORDS if unit == "word" else int(min(8000, max(32, 2200 * (reached / 1e6) ** 0.3)))
     )
     wanted = merges if unit == "word" else min(options.get("vocab") or merges, _MAX_WORDS)
-    sample = mode.as_lines("".join(corpus.texts(max(SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * wanted))))
+    sample = mode.as_lines(
+        "".join(corpus.learned_texts(max(SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * wanted)))
+    )
     # Words that nobody asked for are those of short pairs: symbols, such as phonemes or months.
     symbol_count = max(_MIN_SYMBOL_COUNT, sample.count("\n") // 200)
     min_count = MIN_COUNT if options.get("unit") else symbol_count
@@ -39,7 +43,7 @@ def measure(corpus: Corpus, tokenizer: Tokenizer, mode: Mode) -> Workload:
     text, tokens = "".join(texts), sum(map(len, tokenizer.encode_each(texts)))
     predicted = [mode.predicted(passage) for passage in texts]
     predicted_tokens = sum(map(len, tokenizer.encode_each(predicted)))
-    return Workload(
+    work = Workload(
         mode=mode,
         unit=tokenizer.unit,
         vocab=len(tokenizer),
@@ -48,4 +52,31 @@ def measure(corpus: Corpus, tokenizer: Tokenizer, mode: Mode) -> Workload:
         tokens_per_char=tokens / len(text),
         predicted_tokens_per_char=predicted_tokens / sum(map(len, predicted)),
         item_tokens=tokens / max(1, text.count("\n")),
+    )
+    if corpus.script is None:
+        return work
+    characters = sum(len(line.text) + 1 for line in corpus.script.lines())
+    return replace(
+        work,
+        # In a private chat, about one line of another's is read for each that is predicted.
+        tokens=round(
+            min(
+                characters * work.tokens_per_char,
+                2 * work.tokens if corpus.script.is_private else math.inf,
+            )
+        ),
+        item_tokens=SPEECH_TOKENS,
+        voices=len(corpus.script.speakers),
+        own_tokens=work.tokens,
+    )
+
+
+def choose_lexicon(corpus: Corpus, mode: Mode, limit: float) -> Lexicon | None:
+    """The words of the first `limit` bytes. A model of names or of pairs is meant to invent."""
+    glimpse = "".join(corpus.texts(_MEASURED_BYTES))
+    are_names = mode.is_items and len(glimpse.split()) < _NAME_WORDS * glimpse.count("\n")
+    if mode.has_encoder or (are_names and not corpus.script):
+        return None
+    return make_lexicon(
+        count_words(corpus.learned_texts(limit * (math.inf if corpus.script else 1)))
     )

@@ -1,0 +1,128 @@
+import itertools
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textgen
+from textgen.tokenizer.lexicon import count_words, has_word, make_lexicon
+
+
+def words(text):
+    return set(re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)*", text.casefold().replace("’", "'")))
+
+
+def knowing(model, text):
+    lexicon = make_lexicon(count_words([text]))
+    return textgen.Model.of(model.path, replace(model.saved, lexicon=lexicon))
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru", "rnn", "ngram", "voices"])
+def test_only_words_of_the_corpus_are_written_unless_invented(trained, play, kind):
+    model, known = trained(kind), words(play)
+    real, free = (" ".join(model.samples(n=12, temp=1, seed=0, invent=i)) for i in (False, True))
+    assert len(words(real)) > 20
+    assert words(real) <= known
+    assert words(free) - known
+
+
+@given(
+    prompt=st.sampled_from(["", "It is ", "It is th", "Ask Zuko. And ", "Zuko", "I don'", "a\n"]),
+    temp=st.sampled_from([0, 0.8, 1.5]),
+    length=st.integers(8, 60),
+    seed=st.integers(0, 99),
+)
+def test_whatever_the_prompt_and_the_length(trained, play, prompt, temp, length, seed):
+    text = "".join(trained("lstm").stream(prompt, temp=temp, length=length, seed=seed))
+    assert words(text) <= words(play + " " + prompt)
+    assert text.startswith(prompt)
+
+
+def test_a_beam_writes_real_words_too(untrained):
+    model = knowing(untrained(mode="lines", letters="ab\n"), "aab bba b")
+    assert set(model.samples(n=3, beam=30)) == {"aab", "bba", "b"}
+
+
+def test_a_word_is_drawn_with_its_own_probability_until_one_fails(untrained):
+    """After a failure the first letter changes, and the model starts afresh."""
+    model, count = untrained(mode="lines", letters="ab\n"), 3000
+    known = ["".join(word) for n in range(1, 9) for word in itertools.product("ab", repeat=n)]
+    known = [word for word in known if word[0] == "b"]
+    samples = knowing(model, " ".join(known)).samples(
+        n=count, temp=1, seed=0, attention=False, ban="a"
+    )
+    seen = Counter(samples)
+    chances = {s.text: s.probability for s in model.scores(known, attention=False)}
+    for word in known[:7]:
+        expected = chances[word] / sum(chances.values())
+        assert abs(seen[word] / count - expected) < 4 * math.sqrt(expected / count) + 0.01
+
+
+def test_a_restored_stream_predicts_as_it_would_have(language_model, play):
+    tokens = language_model.saved.tokenizer.encode(play[:400])[:40].reshape(2, 20)
+    plain, turned = (language_model.saved.predictor(use_cache=False).start(2) for _ in range(2))
+    for streams in (plain, turned):
+        streams.score(tokens[:, :-1], tokens[:, 1:])
+    snapshot = turned.snapshot()
+    turned = turned.select([1, 0])
+    turned.predict(tokens[:, 0])
+    turned.restore(0, snapshot, 1)
+    np.testing.assert_allclose(
+        turned.predict(tokens[::-1, -1])[0], plain.predict(tokens[:, -1])[1], atol=1e-5
+    )
+
+
+def test_names_and_scripts_without_spaces_have_no_lexicon(trained):
+    for name, text in (
+        ("chinese", "天地玄黄，宇宙洪荒。\n" * 30),
+        ("thai", "ภาษาไทยไม่มีการเว้นวรรค\n" * 30),
+    ):
+        Path(name).write_text(text, "utf-8")
+        assert textgen.train(name, arch="ngram").saved.lexicon is None
+    assert trained("lines").saved.lexicon is trained("pairs").saved.lexicon is None
+
+
+def test_the_lexicon_is_for_any_language_and_adds_to_the_bases(trained):
+    Path("a").write_text("".join(f"Мама мыла раму {n} раз.\n" for n in range(150)), "utf-8")
+    model = textgen.finetune("a", trained("lstm"), steps=20, seed=0)
+    found = [has_word(model.saved.lexicon, word) for word in ("МЫЛА", "lamp", "мыло")]
+    assert found == [True, True, False]
+    assert "мыла".encode() not in model.path.read_bytes()
+
+
+@pytest.mark.parametrize("invent", [False, True])
+@pytest.mark.parametrize("prompt", ["", "It is in ", "It is in th"])
+def test_a_banned_word_or_phrase_is_never_written(trained, invent, prompt):
+    def written(**options):
+        samples = trained("lstm").samples(prompt, 20, seed=0, length=300, invent=invent, **options)
+        return re.findall(r"(?i)\b(?:the|i have)\b", " ".join(samples))
+
+    assert {text.lower() for text in written()} == {"the", "i have"}
+    assert written(ban=["The", "I have"]) == []
+
+
+def test_a_banned_word_may_stand_in_the_prompt_and_a_pairs_model_takes_no_ban(untrained):
+    model = knowing(untrained(letters="ab "), "a b aaaa")
+    assert words(model.sample("a b a ", ban="a", seed=0, length=20)[6:]) <= {"b", "aaaa"}
+    with pytest.raises(textgen.TextgenError, match="converts"):
+        untrained(mode="pairs").sample("a", ban="a")
+
+
+@pytest.mark.parametrize("kind", ["lstm", "voices", "lines"])
+@pytest.mark.parametrize("options", [{}, {"sentences": 1}, {"stop": ","}, {"length": 110}])
+def test_no_sample_is_shorter_than_the_least_length(trained, kind, options):
+    assert min(map(len, trained(kind).samples(n=8, min_length=80, seed=0, **options))) >= 80
+
+
+def test_a_low_temperature_does_not_shorten_speeches(trained):
+    warm, cool = (
+        np.mean([*map(len, trained("voices").samples(n=300, temp=temp, seed=0))])
+        for temp in (1, 0.7)
+    )
+    assert cool > 0.8 * warm

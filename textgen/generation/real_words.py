@@ -1,0 +1,120 @@
+"""Writing only real words, and none that is banned, by backtracking.
+
+A hashed lexicon cannot say which beginnings lead to a word. So a word is checked once it has ended,
+and if it fails, the text and the model go back to where it began and draw again. Every real word
+keeps its chance, however rare it is.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from textgen.errors import TextgenError
+from textgen.generation.completion import Completion
+from textgen.generation.filters import Sampler
+from textgen.generation.token_healing import Start
+from textgen.models.predictor import Floats, Streams
+from textgen.tokenizer.lexicon import Lexicon, fold, has_word
+from textgen.tokenizer.words import SPELLED_WORD, UNSPACED, split_open_word
+
+_MAX_TRIES = 140  # at one word; fewer than the bytes that can begin a character
+_TRIES_AFTER_HEALING = 16
+
+
+class WordCheck:
+    def __init__(self, lexicon: Lexicon | None, banned: Sequence[str], given: str) -> None:
+        """The words of the text `given` count as real too."""
+        self._lexicon, self._given = lexicon, set(map(fold, SPELLED_WORD.findall(given)))
+        self._banned = re.compile("|".join(map(_whole, banned))) if banned else None
+        self._reach = max(map(len, banned), default=0)
+        self._are_real = lru_cache(100_000)(self._look_up)
+
+    def accepts(self, completion: Completion, added: str) -> bool:
+        """Whether the words that `added` has ended may stand. This moves `completion.word` on."""
+        ended, completion.word = split_open_word(completion.word + added)
+        if completion.done:
+            ended, completion.word = ended + completion.word, ""
+        if not self._are_real(ended, completion.prompt):
+            return False
+        if not (self._banned and ended):
+            return True
+        recent = completion.prompt[-self._reach :] + completion.text[-self._reach - 200 :]
+        recent = fold(recent.removesuffix(completion.word))
+        unchecked = len(recent) - len(ended)
+        # A banned word that stands whole in the prompt is the user's own.
+        own = len(recent) - len(completion.text) + len(completion.word)
+        return all(match.end() <= max(unchecked, own) for match in self._banned.finditer(recent))
+
+    def _look_up(self, text: str, prompt: str) -> bool:
+        return self._lexicon is None or all(
+            has_word(self._lexicon, word)
+            or not any(map(str.isalpha, word))
+            or fold(word) in self._given
+            or fold(word) in map(fold, SPELLED_WORD.findall(prompt))
+            for word in SPELLED_WORD.findall(text)
+        )
+
+
+class Backtracking:
+    """Appends tokens to the completions of one batch, and takes back each word that fails."""
+
+    def __init__(
+        self, check: WordCheck, start: Start, sampler: Sampler, random: np.random.Generator
+    ) -> None:
+        self._check, self._start, self._sampler, self._random = check, start, sampler, random
+        self._beginning = start.streams.snapshot()
+
+    def append(
+        self,
+        completion: Completion,
+        token: int,
+        piece: bytes,
+        streams: Streams,
+        before: Any,
+        row: int,
+    ) -> None:
+        """`before` is a snapshot of the streams from before they predicted `token`."""
+        if completion.forced or completion.done:
+            completion.append(token, piece)
+            return
+        here, known = completion.mark(before, row, token), len(completion.text)
+        # A token that follows no letter, or is a second try, may begin a word.
+        may_begin = not (here.word and completion.word_start) or len(here.failed_starts) > 1
+        if may_begin and not here.pending:
+            completion.word_start = here
+        completion.append(token, piece)
+        added = completion.text[known:]
+        if len(completion.text) >= known and not self._check.accepts(completion, added):
+            self._try_again(completion, streams, row)
+        elif completion.word != here.word + added and not here.pending:  # a word has ended
+            completion.word_start, completion.tried_candidates = here, []
+
+    def _try_again(self, completion: Completion, streams: Streams, row: int) -> None:
+        mark, tried = completion.word_start, completion.tried_candidates
+        tries = len(mark.failed_starts) if mark else _MAX_TRIES
+        # While the word is the one that token healing began, another beginning may do better.
+        if tries >= _TRIES_AFTER_HEALING and 0 < len(tried) < len(self._start.candidates):
+            log_probs = self._start.log_probs[None].copy()
+            log_probs[0, tried] = -np.inf
+            self._start.restart(completion, self._sampler.draw(log_probs, self._random)[0])
+            streams.restore(row, self._beginning, 0)
+        elif mark and tries < _MAX_TRIES:
+            completion.go_back(mark)
+            streams.restore(row, mark.snapshot, mark.row)
+        else:
+            raise TextgenError("Found no word to go on with; add --invent, or leave out a --ban.")
+
+
+def _whole(word: str) -> str:
+    pattern = re.escape(fold(word.strip()))
+    return pattern if UNSPACED.search(word) else rf"(?<!\w){pattern}(?!\w)"
+
+
+def ban_failed_starts(log_probs: Floats, completions: Sequence[Completion]) -> None:
+    """A word that is drawn again does not begin as it did, or a cold sampler would never get on."""
+    for row, completion in enumerate(completions):
+        if completion.failed_starts:
+            log_probs[row, completion.failed_starts] = -np.inf

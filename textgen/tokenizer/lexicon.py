@@ -1,0 +1,50 @@
+"""The words that a model has read, as hashes: it can say whether it knows a word, but list none."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textgen.tokenizer.words import SPELLED_WORD
+
+Lexicon = NDArray[np.uint32]  # sorted
+
+# In a text of more words than this, most of those that come only once are slips of the finger.
+_LARGE_TEXT = 2_000_000
+# In a script without spaces, the mean "word" is a single character or else a whole phrase.
+_MEAN_LETTERS = 1.5, 14
+
+
+def fold(word: str) -> str:
+    return word.casefold().replace("’", "'")
+
+
+def has_word(lexicon: Lexicon, word: str) -> bool:
+    wanted = np.uint32(_hash(word))
+    return bool(lexicon.take(lexicon.searchsorted(wanted), mode="clip") == wanted)
+
+
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    runs: Counter[str] = Counter()
+    for text in texts:
+        runs.update(text.split())  # far faster than a pattern, which then sees each run once
+    words: Counter[str] = Counter()
+    for run, count in runs.items():
+        for word in SPELLED_WORD.findall(run):
+            words[word] += count
+    return words
+
+
+def make_lexicon(words: Counter[str]) -> Lexicon | None:
+    """None for a text that is not made of words with spaces between them."""
+    letters = sum(len(word) * count for word, count in words.items())
+    if not _MEAN_LETTERS[0] * words.total() < letters < _MEAN_LETTERS[1] * words.total():
+        return None
+    hashes, places = np.unique(np.fromiter(map(_hash, words), np.uint32), return_inverse=True)
+    return hashes[np.bincount(places, list(words.values())) > (words.total() > _LARGE_TEXT)]
+
+
+def _hash(word: str) -> int:
+    return zlib.crc32(fold(word).encode())
