@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 # The tested release. Where torch is installed already, any from 2.11 on will do.
 TORCH ?= torch==2.13.0
-TIME ?= 108m
+TIME ?= 150m
+BATCH = --batch 64 --bptt 48 --seed 0
 BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
 
 .PHONY: demo test lint docs english bench bench-gpu
@@ -15,12 +16,11 @@ $(BIN)/.installed: pyproject.toml
 	touch $@
 
 demo: $(BIN)/.installed
-	$(BIN)/textgen train corpora/lighthouse.txt
-	$(BIN)/textgen sample --length 300
 	$(BIN)/textgen speakers corpora/lighthouse.txt
-	$(BIN)/textgen finetune corpora/lighthouse.txt --speaker Bosun --model english
-	$(BIN)/textgen sample -n 5
-	$(BIN)/textgen score "The lamp is lit." "Lit the is lamp."
+	$(BIN)/textgen finetune corpora/lighthouse.txt --speaker Marguerite --speaker Bosun --model english
+	$(BIN)/textgen sample --turns 6
+	$(BIN)/textgen sample --reply-to "Is the lamp lit?" --speaker Bosun -n 3
+	$(BIN)/textgen score "Wind's dropping. Boat." --speaker Marguerite --speaker Bosun
 
 test: $(BIN)/.installed
 	$(BIN)/pytest -q
@@ -34,12 +34,16 @@ lint: $(BIN)/.installed
 docs: $(BIN)/.installed
 	$(BIN)/python -m tests.docs.reference > docs/commands.md
 
-# BOOKS is a folder or an archive. Without it, the books are downloaded by their numbers.
+# MODERN and BOOKS are folders or archives. Without BOOKS, the books are downloaded by their numbers.
 english: $(BIN)/.installed
-	rm -rf .english/text
-	$(BIN)/python -m textgen.bundled.english_corpus .english/text $(if $(BOOKS),"$(BOOKS)")
-	$(BIN)/textgen train .english/text/gutenberg-books --straight-quotes --time $(TIME) --seed 0 \
-		--hidden 512 --layers 2 --vocab 8000 --batch 64 --bptt 48 --out .english/english.safetensors
+	$(if $(and $(MODERN),$(GPT2)),,$(error Name the text and GPT-2: make english MODERN=path GPT2=path))
+	rm -rf .english
+	$(BIN)/python -m textgen.bundled.english_corpus .english "$(MODERN)" $(if $(BOOKS),"$(BOOKS)")
+	$(BIN)/python -m textgen.bundled.english_vectors "$(GPT2)" .english/gpt2.vec
+	$(BIN)/textgen train .english/books --straight-quotes --hidden 512 --layers 2 --vocab 8000 \
+		--epochs 6 $(BATCH) --out .english/books.safetensors
+	$(BIN)/textgen finetune .english/mix --model .english/books.safetensors --vocab 16000 \
+		--vectors .english/gpt2.vec --time $(TIME) $(BATCH) --out .english/english.safetensors
 	mv .english/english.safetensors textgen/bundled/
 
 bench: $(BIN)/.installed

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from tests.benchmarks import english, gpu, quality, race, scale, speed, voices
+from tests.benchmarks import english, gpu, quality, race, scale, shows, speed, voices
 from tests.benchmarks.bench import Bench
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +18,11 @@ ON_A_CPU = [
     english.english_books,
     english.english_counted,
     english.english_voices,
+    english.english_grammar,
     english.english_checks,
+    shows.shows,
+    shows.crew,
+    shows.small_text,
     speed.throughput,
     speed.latency,
     speed.options,

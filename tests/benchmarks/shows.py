@@ -96,3 +96,17 @@ def crew(bench):
         f"One model of {', '.join(CREW)} takes {run.seconds:.0f} s to fine-tune. It names the "
         f"speaker of {right:.0%} of their {len(long)} test speeches of ten words or more."
     )
+
+
+def small_text(bench):
+    play = Path(__file__).parents[2] / "corpora/lighthouse.txt"
+    bench.train("small", play)
+    model = api.load(bench.model("small"))
+    real, free = (
+        unknown_words(" ".join(model.samples(n=40, seed=0, invent=invent)), play)
+        for invent in (False, True)
+    )
+    return (
+        f"A model trained from scratch on `corpora/lighthouse.txt` writes {real:.0f} such words in "
+        f"1,000, and {free:.0f} with `--invent`."
+    )

@@ -12,16 +12,21 @@ PLAYS = {
 RIVALS = ["Higgins", "Nora", "Lord Goring"]
 
 
+def split_speeches(bench, speaker):
+    """A file to learn from, and one with every fifth speech to test on."""
+    text = clean_text(bench.data / "gutenberg/plays" / PLAYS[speaker], speaker=speaker)
+    speeches = text.splitlines(True)
+    test = bench.write(f"{speaker}.test.txt", "".join(speeches[4::5]))
+    del speeches[4::5]
+    return bench.write(f"{speaker}.txt", "".join(speeches)), test
+
+
 def finetuning(bench):
     base = bench.train("base", bench.data / "gutenberg/library.tar.xz", "--time", "5m")
     rows = []
-    for speaker, play in PLAYS.items():
-        speeches = clean_text(bench.data / "gutenberg/plays" / play, speaker=speaker).splitlines(
-            True
-        )
-        test = bench.write(f"{speaker}.test.txt", "".join(speeches[4::5]))
-        del speeches[4::5]
-        lines = bench.write(f"{speaker}.txt", "".join(speeches)), "--lines"
+    for speaker in PLAYS:
+        source, test = split_speeches(bench, speaker)
+        lines = source, "--lines"
         run = bench.train(speaker, *lines, "-m", bench.model("base"), command="finetune")
         bench.train("scratch", *lines)
         scratch, before, after = (bits(bench, name, test) for name in ("scratch", "base", speaker))

@@ -96,7 +96,8 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     torchrun += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
     saving_soon = (  # so that the first checkpoint comes before the end on any machine
         "import sys; from textgen.training import budget; from textgen.cli.app import main;"
-        "budget.FIRST_CHECKPOINT_SECONDS = 0.1; del sys.argv[1:3]; main()"
+        "budget.FIRST_CHECKPOINT_SECONDS = budget.SHORT_RUN_SECONDS = 0.1;"
+        " del sys.argv[1:3]; main()"
     )
     eager = [*torchrun, "--no-python", sys.executable, "-c", saving_soon]
     flags = "--steps", 800, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"

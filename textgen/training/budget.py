@@ -1,18 +1,30 @@
 """How much of a run is done, by its steps or by the clock."""
 
+import math
 from collections.abc import Callable
 
 Clock = Callable[[], float]  # seconds, such as time.monotonic
 
 FIRST_CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SECONDS = 40.0
+SHORT_RUN_SECONDS = 30.0  # in such a run, an early checkpoint would cost more than it saves
 MIN_STEPS = 8  # even if reading has used up the time
 
 
 class Budget:
     """A number of steps, or else `seconds` from the moment `started` on the clock."""
 
-    def __init__(self, steps: int, seconds: float | None, clock: Clock, started: float) -> None:
+    def __init__(
+        self,
+        steps: int,
+        seconds: float | None,
+        clock: Clock,
+        started: float,
+        expected: float = math.inf,
+    ) -> None:
+        self._first_checkpoint = (
+            CHECKPOINT_SECONDS if expected < SHORT_RUN_SECONDS else FIRST_CHECKPOINT_SECONDS
+        )
         self._steps, self._seconds, self._clock, self._started = steps, seconds, clock, started
         self.reserve = 0.0  # the seconds that the run needs after its last step
         self.begin(0.0)
@@ -23,7 +35,7 @@ class Budget:
     def begin(self, progress: float) -> None:
         """The steps begin now. A resumed run has made some progress already."""
         self._began, self._first_progress = self.elapsed(), progress
-        self._checkpoint_due = self._began + FIRST_CHECKPOINT_SECONDS
+        self._checkpoint_due = self._began + self._first_checkpoint
 
     def progress(self, step: int) -> float:
         """From 0 to 1, where the steps end. The learning rate follows it."""

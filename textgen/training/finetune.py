@@ -34,7 +34,7 @@ _FEW_EPOCHS = 6  # of a new voice, which need no dropout
 _SCRIPT_EPOCHS = 2  # over a whole script, before one over the voices alone
 # The base knows many tokens that the text lacks, and the softmax must keep them in view.
 _NEGATIVES = 1500
-_MIN_SECONDS = 20
+_MIN_SECONDS = 21
 # Fewer sightings than this teach a fresh token less than the base knows of its bytes.
 _MIN_NEW_CHARACTER_COUNT = 4
 
@@ -59,6 +59,8 @@ class Finetuning(Recipe):
 
     def tokenizer(self, corpus: Corpus) -> Tokenizer:
         """The base's tokens, and more for common characters and names that it has to spell."""
+        # This runs while torch is being imported, so it costs nothing here.
+        self._novelty = novelty(self.base, corpus, mode_of(self.options))
         if "vocab" in self.options:
             return choose_tokenizer(corpus, self.options | {"unit": self.base.tokenizer.unit})
         sample = mode_of(self.options).as_lines("".join(corpus.learned_texts(SAMPLE_BYTES)))
@@ -79,9 +81,8 @@ class Finetuning(Recipe):
             return config, replace(
                 plan, lr=options.get("lr") or plan.lr / 2, tied=self.base.is_tied
             )
-        newness = novelty(self.base, corpus, work.mode)
-        epochs, rate = next(effort for limit, *effort in _EFFORTS if newness < limit)
-        is_voice = newness < _NEW_VOICE
+        epochs, rate = next(effort for limit, *effort in _EFFORTS if self._novelty < limit)
+        is_voice = self._novelty < _NEW_VOICE
         if work.tokens > 2 * work.own_tokens > 0 and is_voice:
             epochs = _SCRIPT_EPOCHS + work.own_tokens / work.tokens
         plan = schedule(options, config, work, machine, seed, seconds, epochs, _NEGATIVES)
@@ -96,6 +97,11 @@ class Finetuning(Recipe):
             # A fast head learns that every word which the speaker happens not to say is impossible.
             dropout = plan.dropout if plan.epochs > _FEW_EPOCHS else options.get("dropout") or 0.0
             plan = replace(plan, head_rate=1 / 4, dropout=dropout)
+            if plan.epochs <= 3:  # too few to overfit, and a large network is slow to evaluate
+                plan = replace(
+                    plan,
+                    evaluations=min(plan.evaluations, max(2, round(plan.expected_seconds / 30))),
+                )
         return config, plan
 
     def initialise(self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset) -> None:

@@ -188,7 +188,7 @@ def schedule(
         dropout=dropout if (asked := options.get("dropout")) is None else asked,
         tied=epochs > 2.5 and config.embedding == config.output and not options.get("vectors"),
         negatives=negatives * sampled,
-        closing_from=1 - min(0.5, max(0.2, work.own_tokens / tokens)) if work.own_tokens else 1,
+        closing_from=1 - min(0.8, max(0.2, 2 * work.own_tokens / tokens)) if work.own_tokens else 1,
         evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
         watched_chars=int(min(max(3000, tokens / 200), 20_000, affordable)) / work.tokens_per_char,
         final_chars=int(max(6000, tokens / 25)) / work.tokens_per_char,

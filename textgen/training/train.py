@@ -105,11 +105,12 @@ def train(
             model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
         else:
             checkpoint = resumed or _prepare(sources, corpus, recipe)
-            budget = Budget(checkpoint.plan.steps, checkpoint.plan.seconds, clock, started)
+            plan = checkpoint.plan
+            budget = Budget(plan.steps, plan.seconds, clock, started, plan.expected_seconds)
             trainer = _trainer(checkpoint, corpus, recipe, budget, path)
             model = trainer.fit(stack.enter_context(_while_fitting()))
             if model.history.base is None:
-                held_out = corpus.held_out_sample(checkpoint.plan.final_chars)
+                held_out = corpus.held_out_sample(plan.final_chars)
                 model.history.english_valid_bits_per_char = english_loss(model, held_out)
         model.history.seconds, model.history.finished = clock() - started, True
         return path, _save(model, path)

@@ -42,13 +42,12 @@ def encode_script(script: Script, tokenizer: Tokenizer, observer: Observer) -> D
         starts=lines.starts[own - follows[own] * (np.arange(len(own)) % 2)],
         ends=lines.ends[own],
         voices=by_place,
-        predicts_others=False,
+        predicts_others=not script.is_private,
     )
     return replace(
         closing,
         starts=lines.starts[last - follows[last]],
         ends=lines.ends[last],
-        predicts_others=not script.is_private,
         closing=closing,
     )
 
