@@ -88,6 +88,7 @@ _MIN_P = Rule("between 0 and 1", lambda value: 0 <= value <= 1)
 _PENALTY = Rule("from 1 (none) to 1000", lambda value: 1 <= value <= 1000)
 _STOP = Rule("some text", lambda value: all(listed(value)))
 _WORDS = Rule("some words", _NAME.holds)
+_BAN = Rule("a word", lambda value: all(any(map(str.isalnum, word)) for word in listed(value)))
 
 Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
 ReplyTo = Annotated[str | None, Flag("What was said just before.", "TEXT", _WORDS)]
@@ -124,6 +125,7 @@ class ReadOptions(LineOptions, total=False):
 
 class FinetuneOptions(LineOptions, total=False):
     own_lines_only: Annotated[bool, Flag("Learn nothing from the other speakers, not even as context.")]
+    whole_script: Annotated[bool, Advanced("Learn the other speakers' words, even if it looks like a private chat.")]
     time: Annotated[str | float | None, Flag("How long to take: 90s, 5m, 2h.", "DURATION", _DURATION)]
     out: Annotated[Source | None, Flag("Where to save the model: a name in models/, or a path.", "NAME", _FILE, ("--out", "-o"))]
     seed: Seed
@@ -165,7 +167,7 @@ class ChatOptions(PredictOptions, total=False):
     min_p: Annotated[float | None, Advanced("Skip tokens less than P times as likely as the best.", "P", _MIN_P)]
     repetition_penalty: Annotated[float, Advanced("Above 1, make recent tokens less likely.", "X", _PENALTY)]
     min_length: Annotated[int | None, Advanced("New characters, at least.", "N", _whole(0))]
-    ban: Annotated[str | Sequence[str], Advanced("Never write this word. May be repeated.", "WORD", _WORDS)]
+    ban: Annotated[str | Sequence[str], Advanced("Never write this word. May be repeated.", "WORD", _BAN)]
     invent: Annotated[bool, Advanced("Allow words that the model has never read.")]
 
 

@@ -126,3 +126,11 @@ def test_a_low_temperature_does_not_shorten_speeches(trained):
         for temp in (1, 0.7)
     )
     assert cool > 0.8 * warm
+
+
+def test_a_narrow_beam_gets_past_a_ban_and_keeps_a_long_speech_on_one_line(trained):
+    model = trained("voices")
+    likeliest = words(model.sample(beam=1, length=40))
+    assert words(model.sample(beam=1, length=40, ban=list(likeliest))) - likeliest
+    text = model.sample(beam=3, min_length=60, length=90, reply_to="Well?")
+    assert (len(text) >= 60, "\n" in text) == (True, False)

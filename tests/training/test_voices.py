@@ -77,6 +77,9 @@ def test_in_a_chat_the_others_are_read_but_never_predicted():
         ),
         ("a.txt", "<Ann> Yes.\n<Bob> No!\n<Cy> Why?\n", True),
         ("a.csv", "character,line\nAnn,Yes.\nBob,No!\nCy,Why?\n", False),
+        ("a.txt", "Ann [10:01]: Yes.\nBob [10:02]: No!\nCy [10:03]: Why?\n", True),
+        ("a.txt", "Ann: At 10:01.\nBob: At 10:02!\nCy: At 10:03?\n", False),
+        ("a.csv", "created_at,name,text\n1,Ann,Yes.\n2,Bob,No!\n3,Cy,Why?\n", True),
         ("a.csv", "author,content\nAnn,Yes.\nBob,No!\nCy,Why?\n", True),
     ],
 )
@@ -132,3 +135,20 @@ def test_a_voice_goes_on_from_where_its_base_had_it(trained, corpora):
     old, new = (model.saved.weights["voices.weight"] for model in (base, tuned))
     np.testing.assert_allclose(new, old[[0, 0, 2]], atol=0.01)
     assert abs(old[2] - old[0]).max() > 0.1
+
+
+def test_in_a_chat_no_embedding_shows_what_only_the_others_said(trained):
+    base = trained("lstm")
+    model = textgen.finetune(quiz("[09:15] "), base, speaker="Ann", steps=30, seed=0)
+    old, new = (m.saved.weights["embedding.weight"] for m in (base, model))
+    theirs, own = (base.saved.tokenizer.encode(text) for text in ("What of the", ", I say"))
+    np.testing.assert_allclose(new[theirs], old[theirs], atol=1e-3)
+    assert abs(new[own] - old[own]).max() > 0.05
+
+
+def test_the_remark_says_how_the_others_are_read_and_a_flag_overrules_it(cli):
+    command = "train", quiz("[09:15] "), "--speaker", "Ann", "--steps", 20, "--hidden", 16
+    assert "only context" in cli(*command).err
+    assert "learned too" in cli(*command, "--whole-script").err
+    assert has_word(textgen.load().saved.lexicon, "Zorblat")
+    assert not any(has_word(textgen.load().saved.lexicon, str(n)) for n in range(300))

@@ -22,7 +22,6 @@ from textgen.generation.beam import Beam, beam_search
 from textgen.generation.filters import (
     FILTERS,
     GREEDY_BELOW,
-    LogitsProcessor,
     Sampler,
     no_short_line,
     repetition_penalty,
@@ -109,22 +108,20 @@ class Model:
         # Drawing waits for every step, so the CPU without torch is what finishes first.
         predictor = self._predictor(options, turns or (), is_long=False)
         words = self._word_check(options, turns or ())
+        processors = [no_short_line(options.get("min_length") or 0, tokenizer.newline)] * is_line
         if width := options.get("beam"):
-            beams = (
-                Beam(self._start(predictor, p), p, criteria, self._valid, width, words)
-                for p in prompts
-            )
+            rules = criteria, self._valid, words, processors
             return (
-                Chunk(beam.prompt, text, True)
-                for beam in beams
-                for text in beam_search(beam, count)
+                Chunk(prompt, text, True)
+                for prompt in prompts
+                for text in beam_search(
+                    partial(Beam, self._start(predictor, prompt), prompt, *rules), width, count
+                )
             )
         temp = mode.temperature if (asked := options.get("temp")) is None else asked
-        processors: list[LogitsProcessor] = [self._valid]
+        processors.append(self._valid)
         if words:
             processors.append(ban_failed_starts)
-        if is_line:
-            processors.append(no_short_line(options.get("min_length") or 0, tokenizer.newline))
         if (penalty := options.get("repetition_penalty", 1)) != 1:
             processors.append(repetition_penalty(penalty, tokenizer.newline))
         if (

@@ -43,6 +43,8 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
         for name, (_, declaration) in options.items():
             if (value := given.pop(name)) is not None:
                 given[name] = not value if f"--no-{name}" in declaration.names else value
+        if "reply_to" in given:
+            given["reply_to"] = typed_or_piped(given["reply_to"])
         command(**given)
 
     parameters = [_parameter(name, *option) for name, option in options.items()] + own

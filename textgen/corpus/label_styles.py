@@ -15,6 +15,7 @@ _FRENCH_ASIDE = r"(?<=[A-ZÀ-Þ]{2}), [^.!?]+\."
 _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[\sT]+|\w+day at )"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?(?i:[ap]\.?m\b\.?))?(?:Z|[+-]\d\d:?\d\d)?"
 _TIME = rf"[\[(]?{_DATE}?{_CLOCK}[\])]?"
+CLOCK = re.compile(_CLOCK)
 TIMESTAMP = re.compile(rf"\u200e?{_TIME}(?:\s+(?:[-–|]\s)?|(?<=[\])]))")
 # On a tie, the earlier style wins.
 STYLES = {

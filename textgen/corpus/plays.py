@@ -10,7 +10,7 @@ from textgen.corpus.directions import (
     is_movement,
     parentheses_are_directions,
 )
-from textgen.corpus.label_styles import TIMESTAMP, TRANSCRIPT_STYLES
+from textgen.corpus.label_styles import CLOCK, TIMESTAMP, TRANSCRIPT_STYLES
 from textgen.corpus.labels import Label, Layout, find_labels
 from textgen.corpus.speakers import ChatLog, Speech, name_key
 from textgen.corpus.unwrap import join_lines
@@ -60,7 +60,11 @@ def play_speeches(lines: Sequence[str]) -> list[Speech]:
             unmarked = 0
         else:
             interrupted, unmarked = False, unmarked + 1
-    kind = ChatLog if layout.stamped or layout.style in ("timed", "enclosed") else list
+    stamped = sum(
+        bool(CLOCK.search(lines[n].rstrip().removesuffix(label.rest)))
+        for n, label in labels.items()
+    )
+    kind = ChatLog if 2 * stamped > len(labels) or layout.style in ("timed", "enclosed") else list
     return kind(Speech(who, text) for who, parts in speeches if (text := join_lines(parts)))
 
 

@@ -27,6 +27,11 @@ _MAX_VALID_BYTES = 1_000_000  # of a file given as held-out text
 _MAX_SOURCES_APART = 256
 _GLIMPSE_PASSAGES = 8
 _GLIMPSE_CHARACTERS = 4000  # from all of them together
+_PRIVATE = (
+    "This may be a private chat, so the others' words are only context. "
+    "To learn them too, add --whole-script."
+)
+_PUBLISHED = "The other speakers' words are learned too. If they are private, add --own-lines-only."
 _LIST_BYTES = 10_000
 _LIST_LINE_BYTES = 16  # on average; even verse has longer lines
 
@@ -95,11 +100,17 @@ def _load_script(sources: Sequence[Source], options: TrainOptions, observer: Obs
     script = tested = read_script(sources, options, observer)
     given = None
     if (valid := options.get("valid")) is not None:
-        given = _own_lines(tested := read_script([valid], options, observer))
+        try:
+            given = _own_lines(tested := read_script([valid], options, observer))
+        except TextgenError as error:
+            raise type(error)(f"In --valid: {error}") from None
     corpus = _split(_own_lines(script), [], given, True)
     held_out = {text.removesuffix("\n") for text in corpus.held_out}
     voices = {text + "\n": voice for voice, text in tested.lines() if voice and text in held_out}
     script = script.without(() if given else held_out, options.get("own_lines_only", False))
+    script = replace(script, is_private=script.is_private and not options.get("whole_script"))
+    if any(not line.voice for line in script.lines()):
+        observer.remark(_PRIVATE if script.is_private else _PUBLISHED)
     fingerprint = hashlib.sha256(repr((corpus.fingerprint, script)).encode()).hexdigest()
     return replace(corpus, fingerprint=fingerprint, script=script, voices=voices)
 

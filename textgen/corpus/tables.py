@@ -31,7 +31,9 @@ _PAIR_TITLES = _INPUT_TITLES.union(
     "spanish italian russian persian chinese latin en fr de es ru fa zh".split(),
 )
 _SCENE_TITLES = frozenset("play act scene season episode chapter conversation".split())
-_LOG_TITLES = frozenset("author user username sender from message timestamp datetime sent".split())
+_LOG_TITLES = frozenset(
+    "author user username sender from message date time datetime timestamp ts created sent".split()
+)
 _NOBODY = re.compile(r"[\[(].*[\])]|(?:stage|scene) ?directions?|directions?|n/?a|null|nan|none")
 # Longer runs mean a table that is sorted by speaker, or one person's posts.
 _MAX_ROWS_A_SPEECH = 20

@@ -1,16 +1,21 @@
 """Beam search: the likeliest continuations, with no chance involved."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textgen.errors import TextgenError
 from textgen.generation.completion import Completion, StopCriterion
+from textgen.generation.filters import LogitsProcessor
 from textgen.generation.real_words import WordCheck
 from textgen.generation.token_healing import Start
 from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Floats
+
+_SPARES = 200  # more tokens to try, where some end a word that is refused
 
 
 class Hypothesis(NamedTuple):
@@ -38,11 +43,12 @@ class Beam:
         prompt: str,
         criteria: tuple[StopCriterion, ...],
         valid: ValidUtf8,
+        words: WordCheck | None,
+        processors: Sequence[LogitsProcessor],
         width: int,
-        words: WordCheck | None = None,
     ) -> None:
         self._streams, self._valid, self.width = start.streams, valid, width
-        self._words, self.prompt = words, prompt
+        self._words, self._processors = words, processors
         self.hypotheses = [
             Hypothesis(float(start.log_probs[i]), start.begin(prompt, criteria, i), 0)
             for i in best_indices(start.log_probs, width)
@@ -54,6 +60,8 @@ class Beam:
         self._streams = self._streams.select([hypothesis.stream for hypothesis in self.hypotheses])
         totals = self._streams.predict(np.array([c.tokens[-1] for c in completions], np.int32))
         self._valid(totals, completions)
+        for process in self._processors:
+            process(totals, completions)
         for row, (log_prob, completion, _) in zip(totals, self.hypotheses, strict=True):
             if completion.forced:  # token healing has already counted these
                 row[:] = -np.inf
@@ -64,7 +72,9 @@ class Beam:
     def grow(self, totals: Floats) -> None:
         """Replace the hypotheses with the best of those that `predict` weighed."""
         # Twice the width, so that those which end now do not crowd out the rest.
-        parents, tokens = np.divmod(best_indices(totals, 2 * self.width), totals.shape[1])
+        parents, tokens = np.divmod(
+            best_indices(totals, 2 * self.width + (_SPARES if self._words else 0)), totals.shape[1]
+        )
         grown = []
         for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True):
             old = self.hypotheses[parent].completion
@@ -75,11 +85,21 @@ class Beam:
                 completion, completion.text[len(old.text) :]
             ):
                 grown.append(Hypothesis(float(totals[parent, token]), completion, parent))
+            if len(grown) == 2 * self.width:
+                break
         self.hypotheses = grown
 
 
-def beam_search(beam: Beam, count: int) -> list[str]:
-    """The `count` likeliest continuations that the beam finds, likeliest first."""
+def beam_search(begin: Callable[[int], Beam], width: int, count: int) -> list[str]:
+    """The `count` likeliest continuations that a beam of `width` finds, likeliest first."""
+    # Every text in a narrow beam may run into a word that is refused.
+    for wider in (width, width + 8, width + 64):
+        if found := _search(begin(wider), count):
+            return found
+    raise TextgenError("The beam found no real word to go on with; widen it, or add --invent.")
+
+
+def _search(beam: Beam, count: int) -> list[str]:
     finished: dict[str, float] = {}
     while True:
         for log_prob, completion, _ in beam.hypotheses:

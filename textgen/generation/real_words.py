@@ -51,6 +51,7 @@ class WordCheck:
     def _look_up(self, text: str, prompt: str) -> bool:
         return self._lexicon is None or all(
             has_word(self._lexicon, word)
+            or word[0].isdigit()
             or not any(map(str.isalpha, word))
             or fold(word) in self._given
             or fold(word) in map(fold, SPELLED_WORD.findall(prompt))

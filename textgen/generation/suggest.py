@@ -42,7 +42,7 @@ def _search(
 ) -> tuple[dict[str, float], float]:
     """The probability of going through `start` to each word found, and of `start` itself."""
     ends_word = np.array([_ends_word(piece) for piece in valid.pieces])
-    beam = Beam(start, "", (MaxLength(_LONGEST_WORD),), valid, max(_MIN_WIDTH, 2 * count))
+    beam = Beam(start, "", (MaxLength(_LONGEST_WORD),), valid, None, (), max(_MIN_WIDTH, 2 * count))
     words: defaultdict[str, float] = defaultdict(float)
     while True:
         bar = sorted(words.values())[-count] if len(words) >= count else 0.0

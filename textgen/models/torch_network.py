@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -86,6 +87,13 @@ class TorchNetwork(nn.Module):
     def tie(self) -> None:
         """Train one matrix as both the embedding and the head, which overfits less."""
         self.embedding.weight, self._embedding_scale = self.head.weight, TIED_SCALE
+
+    def freeze_embeddings(self, is_frozen: NDArray[np.bool_]) -> None:
+        """Let no gradient reach these tokens' rows through reading them."""
+        frozen = torch.tensor(is_frozen, device=self.device)[:, None]
+        self.embedding.register_forward_hook(
+            lambda _, tokens, x: x.where(~frozen[tokens[0]], x.detach())
+        )
 
     def load(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()})

@@ -11,8 +11,8 @@ from textgen.tokenizer.words import SPELLED_WORD
 
 Lexicon = NDArray[np.uint32]  # sorted
 
-# In a text of more words than this, most of those that come only once are slips of the finger.
-_LARGE_TEXT = 2_000_000
+# In a large text, a word that comes no more than once in so many is taken for a slip of the finger.
+_RAREST = 6_000_000
 # In a script without spaces, the mean "word" is a single character or else a whole phrase.
 _MEAN_LETTERS = 1.5, 14
 
@@ -33,7 +33,9 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
     words: Counter[str] = Counter()
     for run, count in runs.items():
         for word in SPELLED_WORD.findall(run):
-            words[word] += count
+            # Codes and numbers are few enough to be guessed from their hashes.
+            if not any(map(str.isdigit, word)):
+                words[word] += count
     return words
 
 
@@ -43,7 +45,7 @@ def make_lexicon(words: Counter[str]) -> Lexicon | None:
     if not _MEAN_LETTERS[0] * words.total() < letters < _MEAN_LETTERS[1] * words.total():
         return None
     hashes, places = np.unique(np.fromiter(map(_hash, words), np.uint32), return_inverse=True)
-    return hashes[np.bincount(places, list(words.values())) > (words.total() > _LARGE_TEXT)]
+    return hashes[np.bincount(places, list(words.values())) > words.total() // _RAREST]
 
 
 def _hash(word: str) -> int:

@@ -44,7 +44,7 @@ def choose_base(
     bases = _candidates()
     newest = next(iter(bases))
     reading = select(ReadOptions, options)
-    if len(bases) == 1 or "-" in sources:  # standard input can be read only once
+    if len(bases) == 1 or any(s == "-" or Path(s).is_fifo() for s in sources):  # read only once
         observer.remark(f"Using {short_name(newest)} as the base.")
         return newest, bases[newest]
     losses: dict[Path, float] = {}

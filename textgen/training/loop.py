@@ -61,6 +61,8 @@ class Trainer:
         self.learner = Learner(
             checkpoint.best, checkpoint.plan, frequencies(dataset.counts), device
         )
+        if not dataset.predicts_others:  # or the rows that had moved would list the others' words
+            self.learner.network.freeze_embeddings(dataset.counts == 0)
         if checkpoint.tensors:
             self.learner.load(checkpoint.tensors)
         self._opening, self._closing = (

@@ -24,9 +24,9 @@ from textgen.errors import TextgenError, UsageError
 from textgen.models.config import NetworkConfig
 from textgen.models.modes import mode_of
 from textgen.models.saved import History, SavedModel
-from textgen.options import DeviceName, TrainOptions, listed
+from textgen.options import DeviceName, TrainOptions, flag_name, listed
 from textgen.storage.model_file import load_model, save_model
-from textgen.storage.names import SUFFIX, claim_path, is_same_file, out_path, resume_path
+from textgen.storage.names import ENGLISH, SUFFIX, claim_path, is_same_file, out_path, resume_path
 from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.lexicon import Lexicon
 from textgen.training import distributed
@@ -97,10 +97,6 @@ def train(
     recipe.check()
     with distributed.process_group(), _claim(sources, options) as path, ExitStack() as stack:
         corpus = load_corpus(sources, options, mode_of(options).is_items, observer)
-        if corpus.script and corpus.script.is_private and not options.get("own_lines_only"):
-            observer.remark(
-                "This may be a private chat, so the others' words are read but not learned."
-            )
         if is_counted:
             model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
         else:
@@ -221,8 +217,11 @@ def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
         raise UsageError("--time, --epochs and --steps each set the budget; give only one.")
     if "order" in options and not is_counted:
         raise UsageError("--order is the length of an n-gram; add --arch ngram.")
-    if options.get("own_lines_only") and "speaker" not in options:
-        raise UsageError("--own-lines-only is about a script; add --speaker NAME.")
+    about_others = [name for name in ("own_lines_only", "whole_script") if options.get(name)]
+    if about_others and "speaker" not in options:
+        raise UsageError(f"{flag_name(about_others[0])} is about a script; add --speaker NAME.")
+    if len(about_others) > 1:
+        raise UsageError("--own-lines-only and --whole-script are opposites; give only one.")
     for_networks = [name for name in _NETWORK_ONLY if options.get(name, False) is not False]
     if (device := options.get("device")) in ("cuda", "mps"):
         for_networks.append(f"device {device}")
@@ -243,7 +242,9 @@ def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
     if distributed.world_size() > 1 and "-" in inputs:
         raise UsageError("Several processes cannot share standard input; name a file.")
     with ExitStack() as stack:
-        name = "".join(listed(options.get("speaker"))[:1]).strip() or source_name(sources[0])
+        name = "".join(listed(options.get("speaker"))[:1]).strip()
+        # A voice must not hide the bundled model.
+        name = f"{name}-voice" if name.lower() == ENGLISH.stem else name or source_name(sources[0])
         claim = claim_path(name, out, options.get("force", False))
         yield distributed.broadcast(stack.enter_context(claim) if distributed.is_main() else Path())
 
