@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from textgen.api.conversation import Conversation, Speech
 from textgen.api.gpu import gpu_network, look_ahead
 from textgen.corpus.normalize import normalize_typed, straighten_quotes
 from textgen.corpus.speakers import name_key
-from textgen.errors import TextgenError, UsageError
+from textgen.errors import UsageError
 from textgen.generation import batching
 from textgen.generation.avoid import Avoided
 from textgen.generation.batching import Chunk, whole_samples
@@ -31,16 +30,14 @@ from textgen.generation.generate import TextGenerator
 from textgen.generation.real_words import WordCheck, ban_failed_starts
 from textgen.generation.stopping import stop_criteria
 from textgen.generation.suggest import Suggestion, suggest
-from textgen.generation.token_healing import Candidate, Start, heal
+from textgen.generation.token_healing import Start, heal
 from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Predictor, Primed, Turn
 from textgen.models.saved import SavedModel
-from textgen.models.seq2seq import check_input, input_tokens
 from textgen.observer import Observer
 from textgen.options import (
     ChatOptions,
     PredictOptions,
-    ReadOptions,
     SampleOptions,
     ScoreOptions,
     Source,
@@ -63,6 +60,8 @@ class Model:
 
     @staticmethod
     def of(path: Path, saved: SavedModel) -> "Model":
+        from textgen.api.pairs import PairsModel  # which imports this module
+
         return (PairsModel if saved.config.mode.has_encoder else Model)(path, saved)
 
     @staticmethod
@@ -124,9 +123,8 @@ class Model:
             processors.append(ban_failed_starts)
         if (penalty := options.get("repetition_penalty", 1)) != 1:
             processors.append(repetition_penalty(penalty, tokenizer.newline))
-        if (
-            turns is not None or (is_line and self.saved.lexicon is not None)
-        ) and GREEDY_BELOW < temp < 1:
+        is_speech = turns is not None or (is_line and self.saved.lexicon is not None)
+        if is_speech and GREEDY_BELOW < temp < 1:
             processors.append(steady_length(temp, tokenizer.ending_with(SENTENCE_MARKS)))
         avoid = options.get("avoid")
         avoided = None if avoid is None else self._avoided(avoid, observer or Observer())
@@ -211,12 +209,8 @@ class Model:
             return min(1, len(self.speakers))
         keys = [name_key(name) for name in self.speakers]
         if name_key(speaker) not in keys:
-            voices = (
-                f"try {', '.join(self.speakers)}"
-                if keys
-                else "`textgen finetune --speaker` teaches one"
-            )
-            raise UsageError(f"{self.path.stem} has no voice '{speaker}'; {voices}.")
+            way_out = f"try {', '.join(self.speakers)}" if keys else "finetune teaches one"
+            raise UsageError(f"{self.path.stem} has no voice '{speaker}'; {way_out}.")
         return 1 + keys.index(name_key(speaker))
 
     def turns_in(self, text: str) -> list[Turn]:
@@ -245,16 +239,7 @@ class Model:
         return heal(predictor, self.saved.tokenizer, prompt)
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
-        from textgen.corpus.reader import read_lines  # slow to import
-
-        history, tokenizer = self.saved.history, self.saved.tokenizer
-        plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
-        # If it is the file that the model learned from, it has to be read in the same way.
-        if source != "-" and (history.speakers or history.column):
-            with suppress(TextgenError):
-                as_trained = plainly | {"speaker": history.speakers, "column": history.column}
-                return Avoided(read_lines(source, as_trained, observer), tokenizer.pieces)
-        return Avoided(read_lines(source, plainly, observer), tokenizer.pieces)
+        return Avoided.read(source, self.saved, observer)
 
     def _scorer(self, options: ScoreOptions, is_long: bool) -> Scorer:
         given, mode = checked(ScoreOptions, options), self.saved.config.mode
@@ -290,62 +275,6 @@ class Model:
     @cached_property
     def _valid(self) -> ValidUtf8:
         return ValidUtf8(self.saved.tokenizer)
-
-
-class PairsModel(Model):
-    """An encoder-decoder. A prompt is its input, and is not continued but converted."""
-
-    def preview(self, examples: list[str]) -> list[str]:
-        inputs = [self.prompt_in(example, "An input") for example in examples]
-        return [f"{text} -> {self.sample(text, length=60)}" for text in inputs]
-
-    def prompt_in(self, line: str, name: str) -> str:
-        check_input(text := line.partition("\t")[0], name)
-        return text
-
-    def lead(self, prompt: str) -> str:
-        return ""
-
-    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
-        raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
-
-    def turns_in(self, text: str) -> list[Turn]:
-        if text:
-            raise UsageError("A pairs model converts its input; it cannot hold a conversation.")
-        return []
-
-    def _word_check(self, options: SampleOptions, turns: Sequence[Turn]) -> WordCheck | None:
-        if options.get("ban"):
-            raise UsageError("--ban is for models that write freely, and this one converts.")
-        return None
-
-    def _avoided(self, source: Source, observer: Observer) -> Avoided:
-        raise UsageError("--avoid is for models that write freely, and this one converts.")
-
-    def _generate(
-        self,
-        generator: TextGenerator,
-        predictor: Predictor,
-        prompts: Iterable[str],
-        count: int,
-        length: int,
-        random: np.random.Generator,
-    ) -> Iterator[Chunk]:
-        """A batch holds different inputs."""
-        inputs = (prompt for prompt in prompts for _ in range(count))
-
-        def write(batch: list[str], own: np.random.Generator) -> Iterator[Chunk]:
-            yield from generator.sample(self._start(predictor, *batch), batch, own)
-
-        batches = iter(lambda: list(itertools.islice(inputs, batching.BATCH)), [])
-        jobs = (write(batch, random.spawn(1)[0]) for batch in batches)
-        return batching.in_parallel(jobs, predictor.workers)
-
-    def _start(self, predictor: Predictor, prompt: str, *more: str) -> Start:
-        tokenizer = self.saved.tokenizer
-        inputs = [input_tokens(tokenizer, text) for text in (prompt, *more)]
-        streams = predictor.start(len(inputs), inputs)
-        return Start(streams, [Candidate((tokenizer.newline,))], np.zeros(1, np.float32))
 
 
 def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:

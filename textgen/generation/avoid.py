@@ -1,6 +1,7 @@
 """Noticing when a sample copies a text that it should not."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from textgen.errors import TextgenError
 from textgen.generation.completion import LOOKBACK, Completion
 from textgen.generation.filters import Sampler
 from textgen.models.predictor import Floats
+from textgen.models.saved import SavedModel
+from textgen.observer import Observer
+from textgen.options import ReadOptions, Source
 from textgen.tokenizer.codec import split_finished
 from textgen.tokenizer.words import WORD
 
@@ -24,6 +28,19 @@ class Avoided:
     def __init__(self, lines: Iterable[str], pieces: list[bytes]) -> None:
         self._pieces = pieces
         self._hashes = np.sort(np.fromiter(self._hash_all(lines), np.int64))
+
+    @classmethod
+    def read(cls, source: Source, model: SavedModel, observer: Observer) -> "Avoided":
+        from textgen.corpus.reader import read_lines  # slow to import
+
+        history, tokenizer = model.history, model.tokenizer
+        plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
+        # If it is the file that the model learned from, it has to be read in the same way.
+        if source != "-" and (history.speakers or history.column):
+            with suppress(TextgenError):
+                as_trained = plainly | {"speaker": history.speakers, "column": history.column}
+                return cls(read_lines(source, as_trained, observer), tokenizer.pieces)
+        return cls(read_lines(source, plainly, observer), tokenizer.pieces)
 
     def has_item(self, item: str) -> bool:
         return self._has(item_key(item))

@@ -1,0 +1,81 @@
+"""A model of pairs, where it differs from a language model."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Unpack
+
+import numpy as np
+
+from textgen.api.model import Model
+from textgen.errors import UsageError
+from textgen.generation import batching
+from textgen.generation.avoid import Avoided
+from textgen.generation.batching import Chunk
+from textgen.generation.generate import TextGenerator
+from textgen.generation.real_words import WordCheck
+from textgen.generation.suggest import Suggestion
+from textgen.generation.token_healing import Candidate, Start
+from textgen.models.predictor import Predictor, Turn
+from textgen.models.seq2seq import check_input, input_tokens
+from textgen.observer import Observer
+from textgen.options import (
+    PredictOptions,
+    SampleOptions,
+    Source,
+)
+
+
+class PairsModel(Model):
+    """An encoder-decoder. A prompt is its input, and is not continued but converted."""
+
+    def preview(self, examples: list[str]) -> list[str]:
+        inputs = [self.prompt_in(example, "An input") for example in examples]
+        return [f"{text} -> {self.sample(text, length=60)}" for text in inputs]
+
+    def prompt_in(self, line: str, name: str) -> str:
+        check_input(text := line.partition("\t")[0], name)
+        return text
+
+    def lead(self, prompt: str) -> str:
+        return ""
+
+    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
+        raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
+
+    def turns_in(self, text: str) -> list[Turn]:
+        if text:
+            raise UsageError("A pairs model converts its input; it cannot hold a conversation.")
+        return []
+
+    def _word_check(self, options: SampleOptions, turns: Sequence[Turn]) -> WordCheck | None:
+        if options.get("ban"):
+            raise UsageError("--ban is for models that write freely, and this one converts.")
+        return None
+
+    def _avoided(self, source: Source, observer: Observer) -> Avoided:
+        raise UsageError("--avoid is for models that write freely, and this one converts.")
+
+    def _generate(
+        self,
+        generator: TextGenerator,
+        predictor: Predictor,
+        prompts: Iterable[str],
+        count: int,
+        length: int,
+        random: np.random.Generator,
+    ) -> Iterator[Chunk]:
+        """A batch holds different inputs."""
+        inputs = (prompt for prompt in prompts for _ in range(count))
+
+        def write(batch: list[str], own: np.random.Generator) -> Iterator[Chunk]:
+            yield from generator.sample(self._start(predictor, *batch), batch, own)
+
+        batches = iter(lambda: list(itertools.islice(inputs, batching.BATCH)), [])
+        jobs = (write(batch, random.spawn(1)[0]) for batch in batches)
+        return batching.in_parallel(jobs, predictor.workers)
+
+    def _start(self, predictor: Predictor, prompt: str, *more: str) -> Start:
+        tokenizer = self.saved.tokenizer
+        inputs = [input_tokens(tokenizer, text) for text in (prompt, *more)]
+        streams = predictor.start(len(inputs), inputs)
+        return Start(streams, [Candidate((tokenizer.newline,))], np.zeros(1, np.float32))
