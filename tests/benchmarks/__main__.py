@@ -25,6 +25,7 @@ ON_A_CPU = [
     shows.small_text,
     speed.throughput,
     speed.latency,
+    speed.english_latency,
     speed.options,
     quality.names,
     quality.ngram,

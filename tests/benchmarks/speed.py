@@ -6,7 +6,6 @@ from functools import partial
 
 import textgen as api
 from tests.benchmarks.bench import TRIES, baseline, measure, quickest, table, textgen
-from textgen.report.page import render_report
 
 SENTENCE = "Is this a likely sentence?"
 
@@ -72,7 +71,7 @@ def throughput(bench):
     return table(["a second", "baseline", "whole command", "Python API", "peak MB"], rows)
 
 
-def latency(bench):
+def latency(bench, name="shakespeare"):
     torch = quickest(partial(measure, sys.executable, "-c", "import torch")).seconds
     text = (bench.data / "tinyshakespeare.txt").read_text()[-2000:]
     report = bench.work / "report.html"
@@ -85,18 +84,13 @@ def latency(bench):
     }
     rows = []
     for label, (command, *arguments) in commands.items():
-        runs = [
-            partial(textgen, command, "-m", bench.model(n), *arguments)
-            for n in ("shakespeare", "english")
-        ]
-        rows.append(
-            [label, *(f"{s:.2f} s ({s / torch:.2f})" for s in (quickest(r).seconds for r in runs))]
-        )
-    size = len(render_report(api.load(bench.model("english")), text).encode()) / 1e6
-    return (
-        f"In brackets is the share of `import torch`, which takes {torch:.2f} s. "
-        f"The report on `english` has {size:.1f} MB.\n\n"
-    ) + table(["whole command", "Tiny Shakespeare", "`english`"], rows)
+        seconds = quickest(partial(textgen, command, "-m", bench.model(name), *arguments)).seconds
+        rows.append([label, f"{seconds:.2f}", f"{seconds / torch:.2f}"])
+    return table(["whole command", "seconds", f"share of `import torch` ({torch:.2f} s)"], rows)
+
+
+def english_latency(bench):
+    return latency(bench, "english")
 
 
 def options(bench):
@@ -110,17 +104,10 @@ def options(bench):
         "`--avoid`, 1 MB": {"avoid": bench.data / "tinyshakespeare.txt"},
         "`--beam 5`": {"beam": 5, "length": 500},
     }
-    columns = []
-    for name in ("shakespeare", "english"):
-        sample = partial(api.load(bench.model(name)).sample, length=20_000)
-        plain = best_rate(sample, 2)
-        shares = [
-            best_rate(partial(sample, **keywords), 1) / plain for keywords in choices.values()
-        ]
-        columns.append(
-            [f"{plain:,.0f} characters a second", *(f"{share:.2f}x" for share in shares)]
-        )
-    return table(
-        ["option", "Tiny Shakespeare", "`english`"],
-        zip(["none", *choices], *columns, strict=True),
-    )
+    sample = partial(api.load(bench.model("shakespeare")).sample, length=20_000)
+    plain = best_rate(sample, 2)
+    rows = [
+        [label, f"{best_rate(partial(sample, **keywords), 1) / plain:.2f}x"]
+        for label, keywords in choices.items()
+    ]
+    return table(["option", "speed"], [["none", f"{plain:,.0f} characters a second"], *rows])

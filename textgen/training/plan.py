@@ -15,7 +15,7 @@ from textgen.options import TrainOptions, Unit, parse_duration
 
 # What a budget in seconds is reckoned against before the machine is known: two laptop cores.
 REFERENCE_FLOPS = 90e9
-_START_UP_SECONDS = 2.5
+_START_UP_SECONDS = 3.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
 _PROJECTED_WIDTH = 145
