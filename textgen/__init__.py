@@ -5,13 +5,24 @@ import time
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Model", "Score", "TextgenError", "finetune", "list_models", "load", "resume", "train"]
+__all__ = [
+    "Model",
+    "Score",
+    "TextgenError",
+    "finetune",
+    "list_models",
+    "load",
+    "read",
+    "resume",
+    "train",
+]
 
 # `--time` is the budget of the whole command, imports included.
 IMPORTED_AT = time.monotonic()
 
 if TYPE_CHECKING:
     from textgen.api.model import Model, load
+    from textgen.api.reading import read
     from textgen.api.training import finetune, resume, train
     from textgen.errors import TextgenError
     from textgen.scoring.result import Score
@@ -21,6 +32,7 @@ else:
         **dict.fromkeys(("Model", "load"), "api.model"),
         **dict.fromkeys(("finetune", "resume", "train"), "api.training"),
         "list_models": "storage.listing",
+        "read": "api.reading",
         "Score": "scoring.result",
         "TextgenError": "errors",
     }

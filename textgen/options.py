@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get
 from textgen.errors import UsageError
 
 Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
+Sources = Source | Sequence[Source]
 Arch = Literal["lstm", "gru", "rnn", "ngram"]
 Unit = Literal["subword", "char", "word"]
 DeviceName = Literal["auto", "cpu", "cuda", "mps"]
@@ -63,6 +64,11 @@ def listed(value: str | Sequence[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else list(value or ())
 
 
+def source_list(sources: Sources) -> list[str]:
+    several = [sources] if isinstance(sources, str | os.PathLike) else sources
+    return [os.fspath(source) for source in several]
+
+
 def parse_duration(duration: str | float) -> float:
     """Seconds in "90s", "5m", "2h", "1h30m", "5 min" or a plain number."""
     text, seconds_in = str(duration).lower().replace(" ", ""), {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -92,7 +98,9 @@ _BAN = Rule("a word", lambda value: all(any(map(str.isalnum, word)) for word in 
 
 Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
 ReplyTo = Annotated[str | None, Flag("What was said just before.", "TEXT", _WORDS)]
-Raw = Annotated[bool, Advanced("Keep Gutenberg headers, line wrapping and a table's layout.")]
+Raw = Annotated[
+    bool, Advanced("Read the text as it is, with any tags, times, headers and wrapping.")
+]
 Device = Annotated[
     DeviceName,
     _choice(Advanced, "Where to compute. By default, wherever is fastest.", DeviceName),

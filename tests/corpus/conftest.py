@@ -1,6 +1,6 @@
 import pytest
 
-from textgen.corpus.reader import count_speakers, read_documents
+from textgen.corpus.reader import count_speakers, read_documents, read_script
 from textgen.observer import Observer
 from textgen.options import ReadOptions
 
@@ -15,6 +15,9 @@ class Reading(Observer):
 
     def remark(self, message):
         self.remarks.append(message)
+
+    def source_read(self, source, taken_for):
+        self.taken_for = taken_for
 
     def progress(self, task, done, total):
         self.reports.append((done, total))
@@ -31,6 +34,11 @@ class Reading(Observer):
 
     def text(self, content, name="text.txt", **options):
         return "".join(text for _, text in self.documents(self.save(name, content), **options))
+
+    def speeches(self, content, name="text.txt", **options):
+        everyone = list(self.cast(content, name, **options))
+        script = read_script([self.folder / name], ReadOptions(speaker=everyone, **options), self)
+        return [(script.speakers[line.voice - 1], line.text) for line in script.lines()]
 
     def cast(self, content, name="text.txt", **options):
         speakers = count_speakers([self.save(name, content)], ReadOptions(**options), self)

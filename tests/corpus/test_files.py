@@ -173,3 +173,11 @@ def test_read_lines_keeps_files_apart(reading):
 def test_impossible_options_are_usage_errors(options):
     with pytest.raises(UsageError):
         check_reading(["a"], options)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_members_of_one_name_are_all_read(reading):
+    with zipfile.ZipFile(path := reading.folder / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "One.")
+        archive.writestr("a.txt", "Two.")
+    assert reading.documents(path) == [("a.txt", "One."), ("a.txt", "Two.")]

@@ -191,3 +191,26 @@ def test_a_speaker_need_not_be_in_every_file(reading):
 def test_prose_has_no_speakers(reading):
     with pytest.raises(TextgenError, match="Found no speakers"):
         reading.cast("It rained all week, and the road, which was never good, went.\n" * 9)
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "Credits sequence.",
+        "Page 3 of 9",
+        "Scene: The yard.",
+        "Captain's log, stardate 4.1. I wait.",
+    ],
+)
+def test_a_minor_part_speaks_and_a_stray_line_joins_nobody(reading, stray):
+    script = f"Ada: Next.\nTom: Me.\nShort sailor: I was first!\nAda: No.\n{stray}\nTom: Yes.\n"
+    assert reading.speeches(script)[2:] == [
+        ("Short sailor", "I was first!"),
+        ("Ada", "No."),
+        ("Tom", "Yes."),
+    ]
+
+
+def test_a_speech_goes_on_after_a_pause(reading):
+    play = "Анна. Темно.\nПётр. Да.\nПауза.\nПора домой.\nАнна. Идём.\nПётр. Иду.\n"
+    assert reading.speeches(play)[1] == ("Пётр", "Да. Пора домой.")

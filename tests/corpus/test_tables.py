@@ -116,7 +116,7 @@ def test_pairs_come_with_or_without_a_header(reading, content, column):
 def test_a_missing_side_is_reported_with_its_line(reading):
     content = "one\tun\ntwo\n\n\ttrois\nquestion\tquestion\n"
     assert reading.text(content, pairs=True) == "one\tun\nquestion\tquestion\n"
-    assert reading.remarks == ["text.txt: passed over rows with a missing side, on line 2, 4."]
+    assert reading.remarks == ["text.txt: passed over 2 rows with a missing side, on line 2, 4."]
 
 
 @pytest.mark.parametrize("content", ["one un\ntwo deux\n", "one\tun\teins\ntwo\tdeux\tzwei\n"])
@@ -133,3 +133,47 @@ def test_whatever_the_csv_module_writes_is_read_back(reading, separator, seed):
     rows = list(zip(cells[::2], cells[1::2], strict=True))
     expected = "".join(f"{' '.join(a.split())}\t{' '.join(b.split())}\n" for a, b in rows)
     assert reading.text(table(rows, delimiter=separator), pairs=True) == expected
+
+
+@pytest.mark.parametrize("rows", [10, 30_000])
+@pytest.mark.parametrize("last", ['"two\nlines, ""quoted"""', '"No," she said'])
+def test_a_tsv_reads_the_same_at_any_length(reading, rows, last):
+    filler = "An ordinary row of the table, to fill it."
+    table = "id\ttext\n" + f"1\t{filler}\n" * rows + f"2\t{last}\n"
+    wanted = 'two\nlines, "quoted"' if "\n" in last else last
+    assert reading.text(table, "a.tsv") == f"{filler}\n" * rows + wanted + "\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "wanted"),
+    [
+        ("Artist,Title,Lyrics\nAda,Rain,It pours.\n", {}, "It pours.\n"),
+        ("id,note,text\n1,odd,1984\n2,even,2001\n", {}, "1984\n2001\n"),
+        ("tweets\nIt pours.\nIt stops.\n", {}, "It pours.\nIt stops.\n"),
+        ("Ada,Who?\nTom,Me.\n", {"column": "2"}, "Who?\nMe.\n"),
+        ("output,input\nate,eat\n", {"pairs": True}, "eat\tate\n"),
+        (
+            "I speak French.,I spoke French.\n",
+            {"pairs": True},
+            "I speak French.\tI spoke French.\n",
+        ),
+    ],
+)
+def test_a_header_decides_and_nothing_else_is_dropped(reading, table, options, wanted):
+    assert reading.text(table, "a.csv", **options) == wanted
+
+
+def test_records_whose_keys_change_are_not_lost(reading):
+    records = '{"text": "One."}\n' * 300 + '{"body": "Two."}\n{"id": 3}\n'
+    assert reading.text(records, "a.jsonl") == "One.\n" * 300 + "Two.\n"
+    assert reading.remarks == ["a.jsonl: passed over 1 row with no text, on line 302."]
+
+
+def test_odd_speakers_exist(reading):
+    table = "speaker,text\nNan,Tea?\nMumbles,(I sold it.)\n['Tom'],(Sighs.) No.\nMumbles,(I did!)\n"
+    assert reading.speeches(table, "a.csv") == [
+        ("Nan", "Tea?"),
+        ("Mumbles", "I sold it."),
+        ("Tom", "No."),
+        ("Mumbles", "I did!"),
+    ]

@@ -177,7 +177,10 @@ class Model:
 
     def scores(self, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> Iterator[Score]:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
-        texts, typed = itertools.tee([texts] if isinstance(texts, str) else texts)
+        texts = [texts] if isinstance(texts, str) else texts
+        if self.saved.config.mode.is_items:  # which were trimmed when it learned them
+            texts = map(str.rstrip if options.get("context") else str.strip, texts)
+        texts, typed = itertools.tee(texts)
         is_long, normalized = look_ahead(self.saved, map(self.normalize, texts))
         return map(_with_quotes_of, typed, self._scorer(options, is_long).score(normalized))
 

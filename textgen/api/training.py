@@ -1,18 +1,14 @@
 """Making models from Python. Each keyword is the command-line flag of the same name."""
 
-import os
-from collections.abc import Sequence
 from typing import Unpack
 
 from textgen.api.model import Model
-from textgen.options import DeviceName, FinetuneOptions, Source, TrainOptions, checked
+from textgen.options import DeviceName, FinetuneOptions, Sources, TrainOptions, checked, source_list
 from textgen.storage.names import ModelName, find_model, find_stopped_run
 from textgen.training import train as procedure
 from textgen.training.choose_base import choose_base
 from textgen.training.events import TrainingObserver
 from textgen.training.finetune import Finetuning
-
-Sources = Source | Sequence[Source]
 
 
 def train(
@@ -20,7 +16,7 @@ def train(
 ) -> Model:
     """Train a new model and save it, under `models/` unless `out` says where."""
     recipe = procedure.Recipe(checked(TrainOptions, options), observer or TrainingObserver())
-    return Model.of(*procedure.train(_listed(sources), recipe))
+    return Model.of(*procedure.train(source_list(sources), recipe))
 
 
 def finetune(
@@ -33,12 +29,12 @@ def finetune(
     """Train a copy of `model` further. By default, of the base that suits the text."""
     observer, given = observer or TrainingObserver(), checked(FinetuneOptions, options)
     if model is None:
-        model = Model.of(*choose_base(_listed(sources), given, observer))
+        model = Model.of(*choose_base(source_list(sources), given, observer))
     elif not isinstance(model, Model):
         model = Model.open(find_model(model, observer))
     observer.starting_from(model.saved)
     recipe = Finetuning(model.saved, model.path, given, observer)
-    return Model.of(*procedure.train(_listed(sources), recipe))
+    return Model.of(*procedure.train(source_list(sources), recipe))
 
 
 def resume(
@@ -49,8 +45,3 @@ def resume(
     return Model.of(
         *procedure.resume(find_stopped_run(model), device, observer or TrainingObserver())
     )
-
-
-def _listed(sources: Sources) -> list[str]:
-    several = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return [os.fspath(source) for source in several]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import textgen
-from textgen.cli import chat, console, inspect, models, sample, score, speakers, train
+from textgen.cli import chat, console, inspect, models, read, sample, score, speakers, train
 from textgen.cli.flags import flag, with_options
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
@@ -28,6 +28,7 @@ for command in (
     chat.chat,
     score.score,
     sample.suggest,
+    read.read,
     speakers.speakers,
     models.models,
     inspect.inspect,

@@ -23,7 +23,7 @@ def models(as_json: flags.Json = False) -> None:
         source = f"{', '.join(model.speakers)} in {source}" if model.speakers else source
         table.add_row(
             *map(console.one_line, (model.name, model.kind, source)),
-            f"{model.valid_bits_per_char:.3f}",
+            "" if model.valid_bits_per_char is None else f"{model.valid_bits_per_char:.3f}",
             f"{model.bytes / 1e6:.1f}",
             f"{model.modified:%Y-%m-%d}",
         )

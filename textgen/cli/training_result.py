@@ -30,7 +30,7 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool, arguments:
             "characters": history.characters,
             "steps": history.steps,
             "seconds": round(history.seconds, 2),
-            "valid_bits_per_char": after,
+            "valid_bits_per_char": history.honest_loss,
             "base_valid_bits_per_char": before,
             "english_valid_bits_per_char": history.english_valid_bits_per_char,
             "valid_exact_match": history.exact_match,
@@ -39,8 +39,13 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool, arguments:
         return
     lines = [f"Saved {model.path} after {duration(history.seconds)}."]
     loss = f"{after:.3f}" if before is None else f"{before:.3f} before, {after:.3f} after"
-    lines.append(f"Held-out loss in bits per character: {loss}.")
-    if history.exact_match is not None:
+    if history.is_held_out_seen:
+        lines.append(
+            "No held-out loss can be given, since the training text repeats the held-out text."
+        )
+    else:
+        lines.append(f"Held-out loss in bits per character: {loss}.")
+    if history.exact_match is not None and not history.is_held_out_seen:
         lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
     mode = saved.config.mode
     for label, voice in (("Before", Model.of(model.path, base)), ("After", model)) if base else ():

@@ -4,36 +4,31 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
 
-from textgen.corpus.normalize import normalize
-from textgen.corpus.rows import SAMPLE_ROWS, Row, read_rows
+from textgen.corpus.rows import SAMPLE_ROWS, Row
+from textgen.corpus.titles import SPEAKER_TITLES, column_key
 from textgen.errors import TextgenError
 
 _MAX_TITLE_ROWS = 20
+_SENTENCE_ENDS = tuple(".?!…。？！")
 _NUMBER = re.compile(r"[-+]?[\d.,:/\s-]*|NA|N/A|NULL|NaN|None", re.IGNORECASE)
-
-
-def column_key(title: str) -> str:
-    """`PlayerLine`, `player_line` and `Player Line` all give `player line`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", normalize(title))
-    return " ".join(spaced.casefold().split())
 
 
 class Table:
     """Rows under a header. The header is the first row to have `needed` of the `titles`."""
 
     def __init__(
-        self, name: str, blocks: Iterator[str], titles: Collection[str], needed: int = 1
+        self, name: str, rows: Iterator[Row], titles: Collection[str], needed: int = 1
     ) -> None:
         self.name = name
-        rows = read_rows(name, blocks)
         sample = list(islice(rows, SAMPLE_ROWS))
-        position = _find_header(sample, {column_key(title) for title in titles}, needed)
+        position = _find_header(sample, titles, needed)
         self.header = [] if position is None else sample[position].cells
         self._sample = sample if position is None else sample[position + 1 :]
         self._rest = rows
         width = len(self.header) or max((len(row.cells) for row in sample), default=0)
+        is_json = position == 0 and sample[0].line == 0  # whose keys are all used somewhere
         self.columns = [
-            column for column in range(width) if any(row.cell(column) for row in self._sample)
+            n for n in range(width) if is_json or any(row.cell(n) for row in self._sample)
         ]
 
     def rows(self) -> Iterator[Row]:
@@ -63,6 +58,17 @@ class Table:
         exact = [column for column, key in keys.items() if key.replace(" ", "") in titles]
         return exact or [n for n, key in keys.items() if any(w in titles for w in key.split())]
 
+    def titled(self, titles: Collection[str], taken: int | None = None) -> list[int]:
+        """The columns with exactly one of these titles, whatever they hold."""
+        keys = (column_key(title).replace(" ", "") for title in self.header)
+        return [n for n, key in enumerate(keys) if key in titles and n != taken]
+
+    def has_scripts(self, titles: Collection[str]) -> bool:
+        """Whether each row holds a whole episode, and no column says who speaks."""
+        cells = [row.cell(n) for n in self.titled(titles) for row in self._sample]
+        is_long = sum(cell.count("\n") for cell in cells) > 4 * len(cells)
+        return is_long and not self.titled(SPEAKER_TITLES - {"name"})
+
     def wordy(self) -> list[int]:
         """The columns that are not numbers: `line` is as often a line's number as its text."""
         return [
@@ -81,7 +87,8 @@ class Table:
         return TextgenError(f"{self.name} {problem}; {way_out}. Its columns: {listed}.")
 
 
-def _find_header(sample: list[Row], keys: set[str], needed: int) -> int | None:
+def _find_header(sample: list[Row], wanted: Collection[str], needed: int) -> int | None:
+    keys = {column_key(title) for title in wanted}
     if sample and sample[0].line == 0:
         return 0
     filled = [sum(map(bool, row.cells)) for row in sample]
@@ -90,7 +97,8 @@ def _find_header(sample: list[Row], keys: set[str], needed: int) -> int | None:
     for position, row in enumerate(sample[:_MAX_TITLE_ROWS]):
         if filled[position] < min(2, typical):
             continue  # a title
-        titles = [column_key(cell) for cell in row.cells]
+        # A sentence is no title, unless the user has asked for that very column.
+        titles = [column_key(c) for c in row.cells if c in wanted or not c.endswith(_SENTENCE_ENDS)]
         exact = sum(title in keys or title.replace(" ", "") in keys for title in titles)
         partial = sum(
             len(words) <= 3 and any(len(word) > 3 and word in keys for word in words)
@@ -103,4 +111,7 @@ def _find_header(sample: list[Row], keys: set[str], needed: int) -> int | None:
         if exact > needed:
             return position
         full_rows += 1
-    return None
+    # A lone word above a column of sentences is its title, whatever the word.
+    words = [len(" ".join(row.cells).split()) for row in sample]
+    is_lone = typical == 1 and len(words) > 3 and words[0] == 1 < min(words[1:]) - 1
+    return 0 if is_lone and not sample[0].cells[0].endswith(_SENTENCE_ENDS) else None

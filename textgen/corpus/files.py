@@ -35,7 +35,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _PACKED_SUFFIXES = re.compile(r"(?i)(?<=.)(\.(gz|bz2|xz|zip|tar|tgz|tbz2|txz))+$")
 # Word, OpenDocument and EPUB files are zip archives that hold one of these.
-_OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
+_OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype", "META-INF/container.xml"}
 _DAMAGE = (
     OSError,
     EOFError,
@@ -160,12 +160,7 @@ class _Unpacker:
         """A seekable copy. It shows damage and excess before any of the text has been used."""
         with tempfile.SpooledTemporaryFile(max_size=16 * _CHUNK_BYTES) as copy:
             while chunk := stream.read(_CHUNK_BYTES):
-                self.unpacked += len(chunk)
-                if self.unpacked > self.limit:
-                    raise TextgenError(
-                        f"{self.name} unpacks to more than {self.limit // 10**6:,} MB, the limit "
-                        "for a source of its size; if it is real text, give it as a plain file."
-                    )
+                self._count(len(chunk))
                 try:
                     copy.write(chunk)
                 except OSError as error:
@@ -175,15 +170,25 @@ class _Unpacker:
                     ) from None
             yield copy
 
+    def _count(self, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > self.limit:
+            raise TextgenError(
+                f"{self.name} unpacks to more than {self.limit // 10**6:,} MB, the limit "
+                "for a source of its size; if it is real text, give it as a plain file."
+            )
+
     def _unpack_zip(self, file: File, depth: int) -> Iterator[File]:
         with zipfile.ZipFile(file.content) as archive:
             if _OFFICE_MEMBERS.intersection(archive.namelist()):
+                self._count(sum(member.file_size for member in archive.infolist()))
+                file.content.seek(0)
                 yield file
                 return
-            paths = [member.filename for member in archive.infolist() if not member.is_dir()]
-            for path in self._visible(paths):
+            members = [(m.filename, m) for m in archive.infolist() if not m.is_dir()]
+            for path, entry in self._visible(members):
                 try:
-                    member = archive.open(path)
+                    member = archive.open(entry)
                 except RuntimeError:
                     raise TextgenError(
                         f"{self.name} has a password or an unusual compression; unpack it first."
@@ -193,9 +198,8 @@ class _Unpacker:
 
     def _unpack_tar(self, file: File, depth: int) -> Iterator[File]:
         with tarfile.open(fileobj=file.content, mode="r:") as archive:
-            members = {member.name: member for member in archive if not member.isdir()}
-            for path in self._visible(list(members)):
-                member = members[path]
+            members = [(member.name, member) for member in archive if not member.isdir()]
+            for path, member in self._visible(members):
                 # Links and sparse files would give more bytes than the archive holds.
                 is_plain = member.isfile() and not member.issparse()
                 if is_plain and (content := archive.extractfile(member)):
@@ -206,7 +210,8 @@ class _Unpacker:
     def _unpack_member(self, path: str, content: IO[bytes], depth: int) -> Iterator[File]:
         return self.unpack(File(PurePosixPath(path).name, content, False), depth + 1)
 
-    def _visible(self, paths: list[str]) -> list[str]:
+    def _visible(self, members: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
         """In the order of `_walk`, so that a folder gives the same text packed or not."""
-        self.passed_over.extend(PurePosixPath(path).name for path in paths if _is_hidden(path))
-        return sorted((path for path in paths if not _is_hidden(path)), key=PurePosixPath)
+        self.passed_over.extend(PurePosixPath(path).name for path, _ in members if _is_hidden(path))
+        visible = (member for member in members if not _is_hidden(member[0]))
+        return sorted(visible, key=lambda member: PurePosixPath(member[0]))

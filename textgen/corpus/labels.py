@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from textgen.corpus.directions import is_heading, is_movement
+from textgen.corpus.directions import SOUNDS_SPOKEN, is_heading, is_movement
 from textgen.corpus.label_styles import ASIDE, STYLES, TIMESTAMP, TRANSCRIPT_STYLES
 from textgen.corpus.speakers import name_key
 
@@ -188,17 +188,37 @@ def _cast(labels: list[Label], lines: Sequence[str], layout: Layout) -> set[str]
     # `Well. I never!` may open a line, but `well` is then all over the text.
     words = Counter([] if is_set_off else re.findall(r"\w+", "\n".join(lines)))
     has_nicknames = layout.stamped or 4 * sum(lab.name[0].islower() for lab in labels) > len(labels)
-    cast = set()
+    cast, by_line = set(), {label.line for label in labels}
     for label in labels:
         key = name_key(label.name)
         is_word = words[key] > counts[key] < len(labels) / 50
         is_name = _is_title_case(label.name) or (has_nicknames and " " not in label.name)
+        # `Ada opens the door.` is a direction, though `Ada's mother:` speaks.
+        is_about_cast = not is_transcript and name_key(label.name.split()[0]) in counts
+        is_name = is_name or (not is_about_cast and _is_minor_part(label, by_line, lines))
         is_setting = not (is_transcript or layout.capitals) and _names_setting(label, lines)
         is_clause = label.name[0].islower() and " " in label.name and not has_nicknames
         is_regular = counts[key] >= _REGULAR_SPEECHES and not is_clause
         if not is_word and (is_regular or (is_name and not is_setting)):
             cast.add(key)
     return cast
+
+
+def _is_minor_part(label: Label, labelled: set[int], lines: Sequence[str]) -> bool:
+    """Whether this is `Tall customer:`, in a text where a speech takes one line."""
+    near = [
+        n
+        for n in range(max(0, label.line - 8), min(len(lines), label.line + 8))
+        if lines[n].strip()
+    ]
+    before = [n for n in near if n < label.line]
+    # A wrapped sentence could begin a line in the same way, but not right after a whole speech.
+    follows_speech = (
+        bool(before) and before[-1] in labelled and not lines[before[-1]].rstrip()[-1].isalnum()
+    )
+    is_dense = 2 * sum(n in labelled for n in near) > len(near)
+    is_phrase = label.name[0].isupper() and len(label.name.split()) <= 5 and bool(label.rest)
+    return is_phrase and follows_speech and is_dense and not SOUNDS_SPOKEN.search(label.name)
 
 
 def _names_setting(label: Label, lines: Sequence[str]) -> bool:

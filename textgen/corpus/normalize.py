@@ -10,6 +10,7 @@ from textgen.errors import UsageError
 _FILE_MARKS = ("\ufeff", "\x1a", "\x00")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MANY_MARKS = re.compile(r"([^\w\x00-\u02ff]{30,100})")
 _LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 _CURLY_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 
@@ -21,7 +22,10 @@ def normalize(text: str) -> str:
     text = _TERMINAL_COLOUR.sub("", text)
     for line_end in _LINE_ENDS:
         text = text.replace(line_end, "\n")
-    return unicodedata.normalize("NFC", text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # Sorting a run of accents takes the square of its length, so a long one is done in parts.
+    return "".join(unicodedata.normalize("NFC", part) for part in _MANY_MARKS.split(text))
 
 
 def straighten_quotes(text: str) -> str:

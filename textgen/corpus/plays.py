@@ -5,21 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from textgen.corpus.directions import (
+    SOUNDS_SPOKEN,
     drop_directions,
     is_heading,
     is_movement,
+    mumblers,
     parentheses_are_directions,
 )
 from textgen.corpus.label_styles import CLOCK, TIMESTAMP, TRANSCRIPT_STYLES
 from textgen.corpus.labels import Label, Layout, find_labels
+from textgen.corpus.screenplay import screenplay_speeches
 from textgen.corpus.speakers import ChatLog, Speech, name_key
 from textgen.corpus.unwrap import join_lines
 
 _LONGEST_WRAPPED_LINE = 100
-# Directions do not ask, exclaim, trail off, or say "I" and "you".
-_SOUNDS_SPOKEN = re.compile(
-    r"[?!？！؟…我你]|\b(?:I|[Mm][ey]|[Yy]our?|[Tt]h(?:ou|ee|y)|(?i:я|мне|меня|мы|ты|вы|вас|من|تو))\b"
-)
 
 
 @dataclass
@@ -32,12 +31,15 @@ class _Passage:
 
 def play_speeches(lines: Sequence[str]) -> list[Speech]:
     """The speeches in order, without directions. A text that is no play has none."""
+    if speeches_by_margin := screenplay_speeches(lines):
+        return speeches_by_margin
     found = find_labels(lines)
     if found is None:
         return []
     labels, layout = found
     passages = list(_passages(lines, labels, layout))
     parentheses = parentheses_are_directions(passage.text for passage in passages)
+    unheard = mumblers(Speech(p.speaker, p.text) for p in passages if p.speaker)
     cast = {name_key(label.name) for label in labels.values()}
     speeches: list[tuple[str, list[str]]] = []
     parts: list[str] | None = None  # of the speech that an unlabelled paragraph could go on with
@@ -45,6 +47,8 @@ def play_speeches(lines: Sequence[str]) -> list[Speech]:
     unmarked = 0  # directions in a row that had no brackets
     for passage in passages:
         spoken = drop_directions(passage.text, parentheses)
+        if passage.speaker in unheard:
+            spoken = passage.text[1:-1]
         if passage.speaker is not None:
             parts = [re.sub(r"^(?:--?|[—–])\s*", "", spoken)]
             speeches.append((passage.speaker, parts))
@@ -105,7 +109,7 @@ def _goes_on(before: str, text: str, interrupted: bool, style: str, cast: set[st
     """Whether a paragraph with no label and no brackets is speech, and not a direction."""
     if not before or before.endswith(":"):
         return True
-    sounds_spoken = _SOUNDS_SPOKEN.search(text) is not None
+    sounds_spoken = SOUNDS_SPOKEN.search(text) is not None
     words = text.replace(",", " ").split(maxsplit=3)
     is_about_cast = any(name_key(" ".join(words[:count])) in cast for count in (1, 2, 3))
     if is_about_cast and not sounds_spoken:

@@ -1,23 +1,25 @@
 """The one way in: sources to clean text, for every command that reads any."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from textgen.corpus.blocks import cut_blocks, split_lines
-from textgen.corpus.decoding import NotTextError, decode
-from textgen.corpus.files import File, open_files
-from textgen.corpus.gutenberg import strip_boilerplate
+from textgen.corpus.content import Content, Input
+from textgen.corpus.decoding import NotTextError
+from textgen.corpus.files import open_files
+from textgen.corpus.formats import format_of
 from textgen.corpus.normalize import straighten_quotes
+from textgen.corpus.plays import play_speeches
 from textgen.corpus.script import Script
 from textgen.corpus.speakers import Cast, ChatLog, Speaker, Speech
 from textgen.corpus.tables import pair_titles, table_pairs, table_speeches, table_texts
-from textgen.corpus.unwrap import join_lines, unwrap
+from textgen.corpus.unwrap import join_lines
 from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
 from textgen.options import ReadOptions, Source, checked, listed, select
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _NAMES_SHOWN = 3
 
 
@@ -27,6 +29,14 @@ class Document:
 
     name: str
     blocks: Iterator[str]
+
+    def whole_lines(self) -> Iterator[str]:
+        """The blocks, and a last line end if they lack one: the next file starts a line."""
+        block = ""
+        for block in self.blocks:
+            yield block
+        if not block.endswith("\n"):
+            yield "\n"
 
 
 def check_reading(sources: Sequence[Source], options: ReadOptions) -> None:
@@ -81,21 +91,32 @@ def count_speakers(
     return cast.speakers()
 
 
-def _text_files(
-    source: Source, options: ReadOptions, observer: Observer
-) -> Iterator[tuple[File, Iterator[str]]]:
+def _contents(
+    source: Source, options: ReadOptions, observer: Observer, wants_speeches: bool = False
+) -> Iterator[tuple[str, Content]]:
+    """Each file's name and content. Afterwards, the observer hears what they were taken for."""
     passed_over: list[str] = []
+    kinds: Counter[str] = Counter()
     for file in open_files(source, passed_over, observer):
         try:
-            blocks = _unless_blank(decode(file, options.get("encoding"), observer))
-            if blocks is None:
-                raise NotTextError(f"{_shown(source)} is empty; give a source with text in it.")
+            kind = format_of(input := Input(file, options, observer, wants_speeches))
+            content = kind.read(input)
+            if content.tables is None and content.speeches is None:
+                if (text := _unless_blank(iter(content.text))) is None:
+                    raise NotTextError(f"{_shown(source)} is empty; give a source with text in it.")
+                content = Content(text)
         except NotTextError:
             if file.named_by_user:
                 raise
             passed_over.append(file.name)
         else:
-            yield file, blocks
+            kinds[kind.TAKEN_FOR] += 1
+            yield file.name, content
+    if kinds:
+        counted = (f"{count:,} as {kind}" for kind, count in kinds.items())
+        observer.source_read(
+            _shown(source), ". ".join(counted) if kinds.total() > 1 else next(iter(kinds))
+        )
     if passed_over:
         count = len(passed_over)
         names = ", ".join(passed_over[:_NAMES_SHOWN]) + (", ..." if count > _NAMES_SHOWN else "")
@@ -105,17 +126,14 @@ def _text_files(
         )
 
 
-def _clean(
-    file: File, blocks: Iterator[str], options: ReadOptions, observer: Observer
-) -> Iterable[str]:
-    if options.get("pairs"):
-        return _end_lines(table_pairs(file.name, blocks, options, observer))
-    if _is_table(file, options):
-        texts = table_texts(file.name, blocks, options)
-        return _end_lines(join_lines(t.split("\n")) if options.get("lines") else t for t in texts)
-    if not options.get("raw"):
-        blocks = (unwrap(text) if is_book else text for text, is_book in strip_boilerplate(blocks))
-    return _end_lines(map(str.strip, split_lines(blocks))) if options.get("lines") else blocks
+def _clean(name: str, content: Content, options: ReadOptions, observer: Observer) -> Iterable[str]:
+    if content.tables is None:
+        lines = map(str.strip, split_lines(content.text))
+        return _end_lines(lines) if options.get("lines") else content.text
+    cells = table_pairs if options.get("pairs") else table_texts
+    texts = (text for rows in content.tables for text in cells(name, rows, options, observer))
+    is_joined = options.get("lines") and not options.get("pairs")
+    return _end_lines(join_lines(text.split("\n")) if is_joined else text for text in texts)
 
 
 def _whole_documents(
@@ -123,10 +141,10 @@ def _whole_documents(
 ) -> Iterator[Document]:
     for source in sources:
         has_text = False
-        for file, blocks in _text_files(source, options, observer):
-            if clean := _unless_blank(cut_blocks(_clean(file, blocks, options, observer))):
+        for name, content in _contents(source, options, observer):
+            if clean := _unless_blank(cut_blocks(_clean(name, content, options, observer))):
                 has_text = True
-                yield Document(file.name, clean)
+                yield Document(name, clean)
         if not has_text:
             wanted = "pairs" if options.get("pairs") else "text"
             raise TextgenError(f"{_shown(source)} has no {wanted} in it; give another source.")
@@ -135,19 +153,17 @@ def _whole_documents(
 def _speeches_by_file(
     sources: Sequence[Source], options: ReadOptions, observer: Observer
 ) -> Iterator[list[Speech]]:
-    # Its many patterns take a while to compile, and most jobs read no play.
-    from textgen.corpus.plays import play_speeches
-
     for source in sources:
         has_speeches = False
-        for file, blocks in _text_files(source, options, observer):
-            if _is_table(file, options) or file.suffix == ".json":
-                speeches = table_speeches(file.name, blocks, options)
+        for name, content in _contents(source, options, observer, wants_speeches=True):
+            if content.speeches is not None:
+                parts = [content.speeches]
+            elif content.tables is not None:
+                parts = [table_speeches(name, rows, options, observer) for rows in content.tables]
             else:
-                # The lines stay wrapped, because where they break shows where speeches begin.
-                parts = [play_speeches(text.split("\n")) for text, _ in strip_boilerplate(blocks)]
-                is_log = any(isinstance(part, ChatLog) for part in parts)
-                speeches = (ChatLog if is_log else list)(chain(*parts))
+                parts = [play_speeches(text.split("\n")) for text in content.text]
+            is_log = any(isinstance(part, ChatLog) for part in parts)
+            speeches = (ChatLog if is_log else list)(chain(*parts))
             has_speeches |= bool(speeches)
             yield speeches
         if not has_speeches:
@@ -155,11 +171,6 @@ def _speeches_by_file(
                 f"Found no speakers in {_shown(source)}; it needs lines such as 'Name: speech', "
                 "or --speaker-column if it is a table."
             )
-
-
-def _is_table(file: File, options: ReadOptions) -> bool:
-    is_asked_for = bool(options.get("column") or options.get("speaker_column"))
-    return is_asked_for or (file.suffix in _TABLE_SUFFIXES and not options.get("raw"))
 
 
 def _unless_blank(blocks: Iterator[str]) -> Iterator[str] | None:

@@ -2,17 +2,23 @@
 
 import csv
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from textgen.corpus.blocks import split_lines
 from textgen.corpus.normalize import normalize
+from textgen.corpus.titles import SPEAKER_TITLES, TEXT_TITLES, column_key
 from textgen.errors import TextgenError
+
+Record = dict[str, Any]
 
 SAMPLE_ROWS = 200
 _SEPARATORS = "\t;,|"  # on a tie, the one that is rarer in text wins
+_QUOTED_BREAK = re.compile(r'\t"[^"\t]*\n')  # a cell that goes on in the next line
+_MAX_KEYS = 200
 _MAX_CELL_CHARACTERS = 100_000_000
 
 
@@ -24,24 +30,26 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_rows(name: str, blocks: Iterator[str]) -> Iterator[Row]:
-    """The rows that are not empty. JSON objects begin with a row of their keys, on line 0."""
-    first = next(blocks, "")
-    lines = split_lines(chain([first], blocks))
+def read_rows(name: str, blocks: Callable[[], Iterator[str]]) -> Iterator[Row]:
+    """The rows that are not empty. `blocks` gives the file's text from its start."""
+    first = next(blocks(), "")
     opening = "".join(first[:1000].split())
     if name.lower().endswith(("json", ".jsonl")) or opening.startswith(('{"', '[{"')):
-        rows = _object_rows(_json_objects(name, lines, is_array=opening.startswith("[")))
-    else:
-        rows = _separated_rows(name, lines, [line + "\n" for line in first.split("\n")])
+        is_array = opening.startswith("[")
+        return object_rows(lambda: _json_objects(name, split_lines(blocks()), is_array))
+    rows = _separated_rows(name, blocks, [line + "\n" for line in first.split("\n")])
     return (row for row in rows if any(row.cells))
 
 
-def _separated_rows(name: str, lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
+def _separated_rows(
+    name: str, blocks: Callable[[], Iterator[str]], sample: list[str]
+) -> Iterator[Row]:
     separator = max(_SEPARATORS, key=lambda separator: _regularity(sample, separator))
     if not _regularity(sample, separator):
         separator = "\x1f"  # one column, whose commas are text
     # Spreadsheets quote cells in any file; scripts that write tabs leave quotes as text.
-    is_quoted = separator in ",;" or _is_well_quoted(sample, separator)
+    is_quoted = separator in ",;" or _is_well_quoted(split_lines(blocks()), separator)
+    lines = split_lines(blocks())
     reader = _reader((line + "\n" for line in lines), separator, is_quoted, strict=True)
     line = 1
     try:
@@ -80,7 +88,10 @@ def _regularity(sample: list[str], separator: str) -> float:
 
     `csv.Sniffer` is misled by titles and by the commas and apostrophes of dialogue.
     """
-    rows = _reader(sample, separator, is_quoted=separator != "\t", strict=False)
+    is_quoted = separator != "\t" or any(
+        _QUOTED_BREAK.search(line) for line in sample[:SAMPLE_ROWS]
+    )
+    rows = _reader(sample, separator, is_quoted, strict=False)
     widths = [len(row) for row in islice((row for _, row in rows if any(row)), SAMPLE_ROWS)]
     cut = Counter(width for width in widths if width > 1)
     if 3 * cut.total() <= len(widths) or (separator != "\t" and 2 * cut.total() < len(widths)):
@@ -88,14 +99,23 @@ def _regularity(sample: list[str], separator: str) -> float:
     return cut.total() / len(widths) if separator == "\t" else max(cut.values()) / len(widths)
 
 
-def _is_well_quoted(sample: list[str], separator: str) -> bool:
-    reader = _reader(sample, separator, is_quoted=True, strict=True)
+def _is_well_quoted(lines: Iterable[str], separator: str) -> bool:
+    """Judged on the whole file, so that its length makes no difference."""
+    widths: set[int] = set()
+
+    def measured() -> Iterator[str]:
+        for line in lines:
+            widths.update([line.count(separator)] * bool(line.strip()))
+            yield line + "\n"
+
     try:
-        for _ in reader:
-            pass
+        breaks = sum(
+            "\n" in cell for _, row in _reader(measured(), separator, True, True) for cell in row
+        )
     except csv.Error:
         return False
-    return True
+    # If every line is a whole row by itself, two stray quotation marks only seem to join some.
+    return not (breaks and len(widths) == 1 and widths != {0})
 
 
 def _json_objects(name: str, lines: Iterable[str], is_array: bool) -> Iterator[tuple[int, Any]]:
@@ -115,18 +135,30 @@ def _json_objects(name: str, lines: Iterable[str], is_array: bool) -> Iterator[t
             yield position, record
 
 
-def _object_rows(records: Iterator[tuple[int, Any]]) -> Iterator[Row]:
-    sample = list(islice(records, SAMPLE_ROWS))
-    keys = list(dict.fromkeys(key for _, record in sample for key in record))
+def object_rows(records: Callable[[], Iterable[tuple[int, Record]]]) -> Iterator[Row]:
+    """A row of all the keys, on line 0, and then the records. They are read twice."""
+    shapes = dict.fromkeys(tuple(record) for _, record in records())
+    columns = {key: key for shape in shapes for key in shape}
+    # Where a file calls its text "text" at first and "body" later, that is one column.
+    for titles in (TEXT_TITLES, SPEAKER_TITLES):
+        alike = [key for key in columns if column_key(key).replace(" ", "") in titles]
+        if alike and all(sum(key in alike for key in shape) < 2 for shape in shapes):
+            columns |= dict.fromkeys(alike, alike[0])
+    keys = list(dict.fromkeys(columns.values()))
+    if len(keys) > _MAX_KEYS:  # which are then data, such as dates or ids
+        titles = TEXT_TITLES | SPEAKER_TITLES
+        keys[_MAX_KEYS:] = [key for key in keys[_MAX_KEYS:] if column_key(key) in titles]
     yield Row(0, keys)
-    for line, record in chain(sample, records):
-        yield Row(line, [_cell_text(record.get(key)) for key in keys])
+    for line, record in records():
+        cells = {columns[key]: cell_text(value) for key, value in record.items()}
+        if any(cells.values()):
+            yield Row(line, [cells.get(key, "") for key in keys])
 
 
-def _cell_text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, list):
-        return "\n".join(map(_cell_text, value))
-    if value is None or isinstance(value, dict):
-        return ""
+        return "\n".join(map(cell_text, value))
+    if isinstance(value, dict):  # such as a message's author
+        return cell_text(value.get("name") or value.get("username"))
     # Escapes can spell what decoding never saw: other line ends, or half of an emoji.
-    return normalize(str(value).encode(errors="replace").decode()).strip()
+    return "" if value is None else normalize(str(value).encode(errors="replace").decode()).strip()

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from textgen.corpus.overlap import unrepeated
 from textgen.corpus.reader import Document, read_documents, read_script
 from textgen.corpus.script import Script
 from textgen.corpus.spool import Span, Spool
@@ -27,6 +28,8 @@ _MAX_VALID_BYTES = 1_000_000  # of a file given as held-out text
 _MAX_SOURCES_APART = 256
 _GLIMPSE_PASSAGES = 8
 _GLIMPSE_CHARACTERS = 4000  # from all of them together
+_SEARCHED_BYTES = 30_000_000  # for repeats; a larger text is not read often enough to be memorised
+_FRESH_SHARE = 0.2
 _PRIVATE = (
     "This may be a private chat, so the others' words are only context. "
     "To learn them too, add --whole-script."
@@ -43,6 +46,7 @@ class Corpus:
     held_out: list[str]  # passages, or items, each with its line end
     characters: int  # of all the sources, held-out part included
     fingerprint: str
+    is_held_out_seen: bool = False  # it repeats the training text, so its loss means nothing
     # With --speaker, all of the above are the voices' own speeches.
     script: Script | None = None  # what is learned from, which has no held-out speech
     voices: dict[str, int] = field(default_factory=dict)  # who gives each held-out speech
@@ -90,7 +94,7 @@ def load_corpus(
     given = None
     if (valid := options.get("valid")) is not None:
         given, _ = _read(read_documents([valid], options, observer), observer)
-    corpus = _split(whole, documents, given, is_items)
+    corpus = _split(whole, documents, given, is_items, bool(options.get("pairs")))
     if not is_items and _is_list(corpus):
         observer.remark("This looks like a list. If each line is an item of its own, add --lines.")
     return corpus
@@ -107,7 +111,9 @@ def _load_script(sources: Sequence[Source], options: TrainOptions, observer: Obs
     corpus = _split(_own_lines(script), [], given, True)
     held_out = {text.removesuffix("\n") for text in corpus.held_out}
     voices = {text + "\n": voice for voice, text in tested.lines() if voice and text in held_out}
-    script = script.without(() if given else held_out, options.get("own_lines_only", False))
+    script = script.without(
+        () if given or corpus.is_held_out_seen else held_out, options.get("own_lines_only", False)
+    )
     script = replace(script, is_private=script.is_private and not options.get("whole_script"))
     if any(not line.voice for line in script.lines()):
         observer.remark(_PRIVATE if script.is_private else _PUBLISHED)
@@ -121,7 +127,9 @@ def _own_lines(script: Script) -> Spool:
     return spool
 
 
-def _split(whole: Spool, documents: list[Span], given: Spool | None, is_items: bool) -> Corpus:
+def _split(
+    whole: Spool, documents: list[Span], given: Spool | None, is_items: bool, by_input: bool = False
+) -> Corpus:
     """`given` is held-out text, in place of a part of the whole."""
     if whole.characters < MIN_CHARACTERS:
         raise TextgenError(
@@ -133,7 +141,7 @@ def _split(whole: Spool, documents: list[Span], given: Spool | None, is_items: b
         held_out = _take_held_out(given, is_items)
         fingerprint += given.fingerprint
     elif is_items:
-        spool, held_out = _split_items(whole)
+        spool, held_out = _split_items(whole, by_input)
         spans = [(0, spool.size)]
     else:
         spans, held_out = _split_text(whole, documents)
@@ -143,7 +151,11 @@ def _split(whole: Spool, documents: list[Span], given: Spool | None, is_items: b
         for passage in spool.passages(span, _PASSAGE_BYTES, whole_lines=is_items)
     ]
     order = np.random.default_rng(0).permutation(len(passages))
-    return Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
+    corpus = Corpus(spool, [passages[i] for i in order], held_out, whole.characters, fingerprint)
+    fresh = unrepeated(held_out, corpus.texts(_SEARCHED_BYTES), is_items)
+    if sum(map(len, fresh)) < _FRESH_SHARE * sum(map(len, held_out)):
+        return replace(corpus, is_held_out_seen=True)
+    return replace(corpus, held_out=fresh)
 
 
 def spread(things: Sequence[T], share: float) -> list[T]:
@@ -161,12 +173,10 @@ def _is_list(corpus: Corpus) -> bool:
 def _read(files: Iterable[Document], observer: Observer) -> tuple[Spool, list[Span]]:
     spool, documents = Spool(), []
     for document in files:
-        start, block = spool.size, ""
-        for block in document.blocks:
+        start = spool.size
+        for block in document.whole_lines():
             spool.append([block])
             observer.progress("Reading", spool.size, None)
-        if not block.endswith("\n"):  # editors differ on this, and the next file starts a line
-            spool.append(["\n"])
         documents.append((start, spool.size))
     observer.progress("Reading", spool.size, spool.size)
     return spool, documents
@@ -198,17 +208,26 @@ def _split_text(spool: Spool, documents: list[Span]) -> tuple[list[Span], list[s
     return kept, [text for text in held_out if text]
 
 
-def _split_items(spool: Spool) -> tuple[Spool, list[str]]:
+def _split_items(spool: Spool, by_input: bool) -> tuple[Spool, list[str]]:
     """Hold items out by a hash, so that equal items, and pairs with equal inputs, stay together."""
-    hashes = np.fromiter((_hash(item) for items in _items(spool) for item in items), np.uint32)
-    distinct = np.unique(hashes)
+
+    def hashed(item: str) -> int:
+        return zlib.crc32((item.partition("\t")[0] if by_input else item).encode())
+
+    hashes = np.fromiter((hashed(item) for items in _items(spool) for item in items), np.uint32)
+    distinct, counts = np.unique(hashes, return_counts=True)
     if len(distinct) < 2:
         raise TextgenError("There is only one distinct item; training needs several, one a line.")
-    last_held_out = int(distinct[int(len(distinct) * _held_out_share(spool.size))])
+    # Whatever is common must be learned, so only rare items are held out.
+    usual = max(2, np.median(counts), len(hashes) / 1000)
+    rare = distinct[counts <= min(usual, max(1, len(hashes) / 20))]
+    if not len(rare):
+        return spool, list(dict.fromkeys(item for items in _items(spool) for item in items))
+    chosen = set(rare[: 1 + int(len(rare) * _held_out_share(spool.size))].tolist())
     kept, held_out = Spool(), []
     for items in _items(spool):
-        kept.append(["".join(item for item in items if _hash(item) > last_held_out)])
-        held_out += [item for item in items if _hash(item) <= last_held_out]
+        kept.append(["".join(item for item in items if hashed(item) not in chosen)])
+        held_out += [item for item in items if hashed(item) in chosen]
     return kept, held_out
 
 
@@ -225,7 +244,3 @@ def _items(spool: Spool) -> Iterator[list[str]]:
 
 def _lines(text: str) -> list[str]:
     return [line + "\n" for line in text.split("\n")[:-1]]
-
-
-def _hash(item: str) -> int:
-    return zlib.crc32(item.partition("\t")[0].encode())

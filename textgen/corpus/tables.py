@@ -1,94 +1,108 @@
 """What a table gives: its text, its speeches, or its pairs."""
 
-# Lists of words are easier to read as text.
-# ruff: noqa: SIM905
-
 import re
 import unicodedata
 from collections.abc import Iterator
 
-from textgen.corpus.columns import Table, column_key
-from textgen.corpus.directions import drop_directions, parentheses_are_directions
+from textgen.corpus.columns import Table
+from textgen.corpus.directions import drop_directions, without_directions
+from textgen.corpus.plays import play_speeches
+from textgen.corpus.rows import Row
 from textgen.corpus.speakers import ChatLog, Speech, name_key
+from textgen.corpus.titles import (
+    INPUT_TITLES,
+    LOG_TITLES,
+    OUTPUT_TITLES,
+    PAIR_TITLES,
+    SCENE_TITLES,
+    SENDER_TITLES,
+    SPEAKER_TITLES,
+    TEXT_TITLES,
+    column_key,
+)
 from textgen.corpus.unwrap import join_lines
 from textgen.observer import Observer
 from textgen.options import ReadOptions
 
-_SPEAKER_TITLES = frozenset(
-    "character speaker name char person player role who author user username sender".split()
+_NOBODY = re.compile(
+    r"[\[(].*[\])]|(?i:(?:stage|scene)[ _]?(?:direction|description)s?|directions?|n/a|null|none)"
+    r"|NA|NaN|nan"
 )
-_TEXT_TITLES = frozenset(
-    "line lines dialogue dialog text speech utterance quote sentence message content body words "
-    "transcript tweet playerline".split()
-)
-_INPUT_TITLES = frozenset("input source src prompt question".split())
-_OUTPUT_TITLES = frozenset("output target tgt trg response completion answer".split())
-# These show that a row is a header, but not which way the user wants to convert.
-_PAIR_TITLES = _INPUT_TITLES.union(
-    _OUTPUT_TITLES,
-    "in out from to x y word spelling pronunciation phonemes phones ipa lemma form singular plural "
-    "text label original translation transliteration date iso before after english french german "
-    "spanish italian russian persian chinese latin en fr de es ru fa zh".split(),
-)
-_SCENE_TITLES = frozenset("play act scene season episode chapter conversation".split())
-_LOG_TITLES = frozenset(
-    "author user username sender from message date time datetime timestamp ts created sent".split()
-)
-_NOBODY = re.compile(r"[\[(].*[\])]|(?:stage|scene) ?directions?|directions?|n/?a|null|nan|none")
+_LISTED_NAME = re.compile(r"""\[(['"])(.+)\1\]""")  # as Python prints a list
 # Longer runs mean a table that is sorted by speaker, or one person's posts.
 _MAX_ROWS_A_SPEECH = 20
 _LINE_NUMBERS_SHOWN = 10
 
 
-def table_texts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iterator[str]:
+def table_texts(
+    name: str, rows: Iterator[Row], options: ReadOptions, observer: Observer
+) -> Iterator[str]:
     """The cells of the text column."""
-    table = _open(name, blocks, options)
+    table, empty = _open(name, rows, options), []
     if table.columns:
-        speaker_column = _named(table, options.get("speaker_column"))
-        column = _text_column(table, options, speaker_column)
-        yield from filter(None, (row.cell(column) for row in table.rows()))
+        column = _text_column(table, options, _named(table, options.get("speaker_column")))
+        for row in table.rows():
+            if text := row.cell(column):
+                yield text
+            else:
+                empty.append(row.line)
+    _remark_on(empty, name, "no text", observer)
 
 
-def table_speeches(name: str, blocks: Iterator[str], options: ReadOptions) -> list[Speech]:
+def table_speeches(
+    name: str, rows: Iterator[Row], options: ReadOptions, observer: Observer
+) -> list[Speech]:
     """The speeches, each joined from the rows that one speaker has in a row within a scene."""
-    table = _open(name, blocks, options)
+    table = _open(name, rows, options)
     if not table.columns:
         return []
+    if table.has_scripts(TEXT_TITLES) and not options.get("speaker_column"):
+        column = _text_column(table, options, None)
+        return [s for row in table.rows() for s in play_speeches(row.cell(column).split("\n"))]
     speaker_column = _speaker_column(table, options)
-    text_column = _text_column(table, options, speaker_column)
+    runs = _runs(table, speaker_column, _text_column(table, options, speaker_column), observer)
+    title_words = {word for title in table.header for word in column_key(title).split()}
+    is_typed = bool(SENDER_TITLES & title_words)  # so each row is a message, and has no directions
+    is_dialogue = len(runs) > 1 and sum(len(r) for _, r in runs) <= _MAX_ROWS_A_SPEECH * len(runs)
+    if is_typed or not is_dialogue:
+        runs = [(speaker, [text]) for speaker, texts in runs for text in texts]
+    speeches = [Speech(speaker, join_lines(texts)) for speaker, texts in runs]
+    spoken = speeches if is_typed else without_directions(speeches)
+    return (ChatLog if LOG_TITLES & title_words else list)(filter(all, spoken))
+
+
+def _runs(
+    table: Table, speaker_column: int, text_column: int, observer: Observer
+) -> list[tuple[str, list[str]]]:
     scene = dict.fromkeys(_scene_columns(table), "")
     runs: list[tuple[str, list[str]]] = []
-    speaker, last_turn = "", None
+    last_turn, unspoken = None, []
     for row in table.rows():
-        named = join_lines([row.cell(speaker_column)]).rstrip(": ")
-        if _NOBODY.fullmatch(name_key(named)):
+        named = _LISTED_NAME.sub(r"\2", join_lines([row.cell(speaker_column)])).rstrip(": ")
+        text = join_lines(row.cell(text_column).split("\n"))
+        if _NOBODY.fullmatch(named) or not (named or runs):
+            unspoken.append(row.line)
             continue
         # An empty cell means the same as the one above: spreadsheets save merged cells so.
         scene = {n: unicodedata.normalize("NFKC", row.cell(n)) or old for n, old in scene.items()}
         if named:
-            speaker = drop_directions(named, parentheses=True)
-            turn = (name_key(speaker), scene)
-            if turn != last_turn:
+            speaker = drop_directions(named, parentheses=True).replace("', '", " and ")
+            if (turn := (name_key(speaker), scene)) != last_turn:
                 runs.append((speaker, []))
             last_turn = turn
-        if runs:
-            runs[-1][1].append(join_lines(row.cell(text_column).split("\n")))
-    is_dialogue = len(runs) > 1 and sum(len(r) for _, r in runs) <= _MAX_ROWS_A_SPEECH * len(runs)
-    if not is_dialogue:
-        runs = [(speaker, [text]) for speaker, texts in runs for text in texts]
-    parentheses = parentheses_are_directions(join_lines(texts) for _, texts in runs)
-    speeches = (Speech(who, drop_directions(join_lines(texts), parentheses)) for who, texts in runs)
-    is_log = any(_LOG_TITLES.intersection(column_key(title).split()) for title in table.header)
-    return (ChatLog if is_log else list)(s for s in speeches if s.speaker and s.text)
+        runs[-1][1].append(text)
+        unspoken += [row.line] * (not text)
+    _remark_on(unspoken, table.name, "no speaker or no text", observer)
+    return runs
 
 
 def table_pairs(
-    name: str, blocks: Iterator[str], options: ReadOptions, observer: Observer
+    name: str, rows: Iterator[Row], options: ReadOptions, observer: Observer
 ) -> Iterator[str]:
     """Each row as its input, a tab and its output."""
     asked = pair_titles(options)
     titles = [title for title in asked if not title.isdecimal()]
-    table = Table(name, blocks, titles or _PAIR_TITLES, needed=1 if titles else 2)
+    table = Table(name, rows, titles or PAIR_TITLES, needed=1 if titles else 2)
     if not table.columns:
         return
     columns = _pair_columns(table, asked)
@@ -103,13 +117,15 @@ def table_pairs(
             yield "\t".join(sides)
         else:
             incomplete.append(row.line)
-    if incomplete:
-        shown = ", ".join(map(str, incomplete[:_LINE_NUMBERS_SHOWN]))
-        more = len(incomplete) - _LINE_NUMBERS_SHOWN
-        observer.remark(
-            f"{name}: passed over rows with a missing side, on line {shown}"
-            + (f" and {more:,} more." if more > 0 else ".")
-        )
+    _remark_on(incomplete, name, "a missing side", observer)
+
+
+def _remark_on(lines: list[int], name: str, lack: str, observer: Observer) -> None:
+    if lines:
+        shown = ", ".join(map(str, lines[:_LINE_NUMBERS_SHOWN]))
+        more = ", ..." * (len(lines) > _LINE_NUMBERS_SHOWN)
+        rows = f"{len(lines):,} row{'s' * (len(lines) > 1)}"
+        observer.remark(f"{name}: passed over {rows} with {lack}, on line {shown}{more}.")
 
 
 def pair_titles(options: ReadOptions) -> list[str]:
@@ -122,18 +138,23 @@ def _named(table: Table, title: str | None) -> int | None:
     return table.named(title) if title else None
 
 
-def _open(name: str, blocks: Iterator[str], options: ReadOptions) -> Table:
+def _open(name: str, rows: Iterator[Row], options: ReadOptions) -> Table:
     asked = [
         t for t in (options.get("column"), options.get("speaker_column")) if t and not t.isdecimal()
     ]
-    return Table(name, blocks, {*asked, *_SPEAKER_TITLES, *_TEXT_TITLES})
+    return Table(name, rows, {*asked, *SPEAKER_TITLES, *TEXT_TITLES})
 
 
 def _speaker_column(table: Table, options: ReadOptions) -> int:
     if title := options.get("speaker_column"):
         return table.named(title)
     taken = _named(table, options.get("column"))
-    return _only(table, table.usual(_SPEAKER_TITLES, taken), "speaker", "--speaker-column")
+    return _only(
+        table,
+        table.usual(SPEAKER_TITLES, taken) or table.titled(SPEAKER_TITLES, taken),
+        "speaker",
+        "--speaker-column",
+    )
 
 
 def _text_column(table: Table, options: ReadOptions, speaker_column: int | None) -> int:
@@ -141,18 +162,22 @@ def _text_column(table: Table, options: ReadOptions, speaker_column: int | None)
         return table.named(title)
     taken = [speaker_column, *_scene_columns(table)]
     others = [column for column in table.wordy() or table.columns if column not in taken]
-    return _only(table, table.usual(_TEXT_TITLES, speaker_column) or others, "text", "--column")
+    # `line` is as often a line's number as its text, but `text` is the text whatever it holds.
+    titled = table.usual(TEXT_TITLES, speaker_column) or table.titled(
+        TEXT_TITLES - {"line", "lines", "words"}, speaker_column
+    )
+    return _only(table, titled or others, "text", "--column")
 
 
 def _scene_columns(table: Table) -> list[int]:
     keys = (re.sub(r" (id|no|number|num)$", "", column_key(title)) for title in table.header)
-    return [column for column, key in enumerate(keys) if key in _SCENE_TITLES]
+    return [column for column, key in enumerate(keys) if key in SCENE_TITLES]
 
 
 def _pair_columns(table: Table, asked: list[str]) -> list[int]:
     if asked:
         return [table.named(title) for title in asked]
-    inputs, outputs = table.usual(_INPUT_TITLES), table.usual(_OUTPUT_TITLES)
+    inputs, outputs = table.titled(INPUT_TITLES), table.titled(OUTPUT_TITLES)
     if len(inputs) == len(outputs) == 1 and inputs != outputs:
         return inputs + outputs
     if len(table.columns) != 2:

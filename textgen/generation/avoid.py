@@ -1,7 +1,7 @@
 """Noticing when a sample copies a text that it should not."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -36,10 +36,17 @@ class Avoided:
         history, tokenizer = model.history, model.tokenizer
         plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
         # If it is the file that the model learned from, it has to be read in the same way.
-        if source != "-" and (history.speakers or history.column):
-            with suppress(TextgenError):
-                as_trained = plainly | {"speaker": history.speakers, "column": history.column}
+        if source != "-" and (history.speakers or history.column or history.speaker_column):
+            columns: ReadOptions = {
+                "column": history.column,
+                "speaker_column": history.speaker_column,
+            }
+            try:
+                as_trained = plainly | columns | {"speaker": history.speakers}
                 return cls(read_lines(source, as_trained, observer), tokenizer.pieces)
+            except TextgenError:
+                if Path(source).resolve().name in history.sources:
+                    raise
         return cls(read_lines(source, plainly, observer), tokenizer.pieces)
 
     def has_item(self, item: str) -> bool:

@@ -32,6 +32,8 @@ class History:
     base: str | None = None
     speakers: list[str] = field(default_factory=list)  # its voices; the first is the default
     column: str | None = None
+    speaker_column: str | None = None
+    is_held_out_seen: bool = False  # it repeated the training text, so its losses mean nothing
     device: str = "cpu"
     steps: int = 0
     seconds: float = 0.0
@@ -44,6 +46,11 @@ class History:
 
     def __post_init__(self) -> None:
         self.curve = [Evaluation(*point) for point in self.curve]
+
+    @property
+    def honest_loss(self) -> float | None:
+        """The held-out loss, where one can be given."""
+        return None if self.is_held_out_seen else self.valid_bits_per_char
 
     @property
     def best(self) -> Evaluation:

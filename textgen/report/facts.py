@@ -23,6 +23,7 @@ def facts(model: Model) -> dict[str, Any]:
         "unit": saved.tokenizer.unit,
         "parameters": saved.parameters,
         **asdict(saved.history),
+        "valid_bits_per_char": saved.history.honest_loss,
         "speaker": next(iter(saved.history.speakers), None),
         "curve": [point._asdict() for point in saved.history.curve],
         "verdict": verdict,
@@ -51,6 +52,11 @@ def described(model: Model) -> dict[str, str]:
         "exactly right": None if exact is None else f"{exact:.1%} of held-out pairs",
         "verdict": f"{verdict.capitalize()}. {advice}",
     }
+    if history.is_held_out_seen:
+        rows |= {
+            "held-out loss": "unknown: the training text repeats the held-out text",
+            "exactly right": None,
+        }
     return {name: value for name, value in rows.items() if value}
 
 

@@ -67,7 +67,7 @@ class Scorer:
     def score_whole(self, blocks: Iterable[str]) -> Score:
         """One long text, a block at a time. To a model of items, it is the sum of its lines."""
         if self.mode.is_items:
-            return sum(self.score(filter(None, split_lines(blocks))), NOTHING)
+            return sum(self.score(filter(None, map(str.strip, split_lines(blocks)))), NOTHING)
         streams, last = prefill(self.predictor, self.tokenizer, self.context)
         total = NOTHING
         for block in itertools.chain(cut_blocks(blocks), ["\n"] * self.end):

@@ -18,7 +18,7 @@ class ListedModel:
     sources: list[str]
     speakers: list[str]
     base: str | None
-    valid_bits_per_char: float
+    valid_bits_per_char: float | None
     modified: datetime
     bytes: int
 
@@ -43,7 +43,7 @@ def _describe(path: Path) -> ListedModel:
         sources=model.history.sources,
         speakers=model.history.speakers,
         base=model.history.base,
-        valid_bits_per_char=model.history.valid_bits_per_char,
+        valid_bits_per_char=model.history.honest_loss,
         modified=datetime.fromtimestamp(int(file.st_mtime)).astimezone(),
         bytes=file.st_size,
     )

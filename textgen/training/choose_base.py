@@ -1,5 +1,6 @@
 """Which model suits a text: as the base to fine-tune, or in place of training from scratch."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,7 +64,9 @@ def choose_base(
         losses[path] = loss_of(base, glimpses[mode.name], mode)
         if names & set(base.history.sources) or _knows_every_word(base, glimpses[mode.name]):
             # It may have memorised this text, so its own held-out loss counts.
-            losses[path] = max(losses[path], base.history.valid_bits_per_char) / _AFTER_FINETUNING
+            losses[path] = (
+                max(losses[path], base.history.honest_loss or math.inf) / _AFTER_FINETUNING
+            )
     newest, best = next(iter(losses)), min(losses, key=losses.__getitem__)
     chosen, why = best, "it suits this text best"
     if bases[newest].config.mode.has_encoder or losses[best] > _CLEARLY_BETTER * losses[newest]:
@@ -87,7 +90,12 @@ def english_loss(model: SavedModel, held_out: list[str]) -> float | None:
     """What `english` makes of a new model's held-out text, if it would do better."""
     history, mode, text = model.history, model.config.mode, "".join(held_out)
     is_latin = len(text.encode()) < 1.1 * len(text)
-    if history.characters > _SMALL_TEXT or model.lexicon is None or not is_latin:
+    if (
+        history.characters > _SMALL_TEXT
+        or history.is_held_out_seen
+        or model.lexicon is None
+        or not is_latin
+    ):
         return None
     loss = loss_of(load_model(ENGLISH), held_out, mode)
     return (

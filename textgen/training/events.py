@@ -22,6 +22,9 @@ class Status:
 class TrainingObserver(Observer):
     started_at: float | None = None  # on the monotonic clock, if the budget began before the call
 
+    def source_read(self, source: str, taken_for: str) -> None:
+        self.remark(f"{source}: {taken_for}.")
+
     def starting_from(self, base: SavedModel) -> None:
         """The run fine-tunes this model."""
 

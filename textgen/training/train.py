@@ -266,4 +266,6 @@ def _history(sources: list[str], corpus: Corpus, recipe: Recipe) -> History:
         base=recipe.base_name,
         speakers=corpus.script.speakers if corpus.script else [],
         column=recipe.options.get("column"),
+        speaker_column=recipe.options.get("speaker_column"),
+        is_held_out_seen=corpus.is_held_out_seen,
     )
