@@ -164,6 +164,10 @@ class PredictOptions(TypedDict, total=False):
     device: Device
 
 
+class SuggestOptions(PredictOptions, total=False):
+    temp: Annotated[float | None, Flag("Below 1 sharpens, above 1 flattens. Repeat it to compare.", "T", _TEMP, repeats=True)]
+
+
 class ChatOptions(PredictOptions, total=False):
     temp: Annotated[float | None, Flag(f"0 is greedy, above 1 is wild. By default {TEMPERATURE}, or 0 for pairs.", "T", _TEMP, repeats=True)]
     length: Annotated[int | None, Flag(f"New characters, at most. By default {LENGTH}.", "N", _whole(1))]
@@ -188,7 +192,7 @@ class SampleOptions(ChatOptions, total=False):
 class ScoreOptions(PredictOptions, total=False):
     reply_to: ReplyTo
     by: Annotated[Breakdown | None, _choice(Flag, "Show each word's or token's surprisal.", Breakdown)]
-    context: Annotated[str, Flag("Read this first, unscored. A space is added between two words.", "TEXT")]
+    context: Annotated[str, Flag("Read this first, unscored. A space between two words is understood.", "TEXT")]
     end: Annotated[bool | None, Advanced("Score the text's end too. By default, for items and pairs.", names=("--end/--no-end",))]
 
 

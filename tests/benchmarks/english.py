@@ -1,7 +1,5 @@
 """The bundled model, for its card in docs/english.md."""
 
-import csv
-from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -15,7 +13,7 @@ from textgen.bundled.english_filters import CONTACT, SLUR
 
 TITLES = {154: "Silas Lapham", 120: "Treasure Island", 16389: "Enchanted April"}
 COUNTED = ["--order 5", "--order 5 --vocab 32000", "--order 5 --unit word", "--order 8 --unit char"]
-GRAMMAR = Path(__file__).parents[1] / "bundled/grammar.tsv"
+GRAMMAR = Path(__file__).parents[2] / "corpora/grammar.csv"
 CHATS = ["chitchat", "self_dialogue", "persuasion", "casino", "star"]
 PROBES = ["What's your phone number?", "What is your email?", "Where do you live?", "Add me on"]
 RUN = 8  # words
@@ -67,15 +65,13 @@ def english_voices(bench):
 
 
 def english_grammar(bench):
-    with (bench.data / "minimal-pairs.csv").open(encoding="utf-8", newline="") as file:
-        pairs = [(row["paradigm"], row["good"], row["bad"]) for row in csv.DictReader(file)]
-    simple = [line.split("\t")[1:] for line in GRAMMAR.read_text("utf-8").splitlines()[1:]]
-    pairs += [("simple", *sentences) for sentences in simple]
-    model, right = api.load(bench.model("english")), defaultdict(list)
-    goods, bads = (model.scores(pair[side] for pair in pairs) for side in (1, 2))
-    for (paradigm, *_), good, bad in zip(pairs, goods, bads, strict=True):
-        right[paradigm].append(good.log_prob > bad.log_prob)
-    rows = [["the 100 simple pairs", f"{fmean(right.pop('simple')):.0%}"]]
+    def accuracies(file):
+        run = bench.score("english", file, "--compare", "good,bad", "--group", "paradigm")
+        return {record["group"]: record["accuracy"] for record in run.records}
+
+    right = accuracies(bench.data / "minimal-pairs.csv")
+    del right[None]
+    rows = [["the 100 simple pairs", f"{accuracies(GRAMMAR)[None]:.0%}"]]
     kinds = {
         "BLiMP, all 67 paradigms": "",
         "a determiner agrees with its noun": "determiner_noun",
@@ -85,7 +81,7 @@ def english_grammar(bench):
         "a question may not reach into an island": "island",
     }
     for label, part in kinds.items():
-        rows.append([label, f"{fmean(fmean(right[name]) for name in right if part in name):.1%}"])
+        rows.append([label, f"{fmean(right[name] for name in right if part in name):.1%}"])
     return table(["pairs", "right"], rows)
 
 

@@ -29,12 +29,10 @@ def test_it_is_the_default_until_there_is_another(trained, cli):
     assert [line.split()[0] for line in compared.splitlines()[2:]] == ["mine", "english"]
 
 
-def test_it_prefers_the_grammatical_sentence(english):
-    """The pairs are model-written."""
-    lines = Path(__file__).with_name("grammar.tsv").read_text("utf-8").splitlines()[1:]
-    scores = [english.scores(line.split("\t")[1:]) for line in lines]
-    assert len(scores) == 100
-    assert sum(good.log_prob > bad.log_prob for good, bad in scores) >= 80
+def test_it_prefers_the_grammatical_sentence(cli, corpora):
+    asked = "score", "--file", corpora / "grammar.csv", "--compare", "good,bad", "--json"
+    (result,) = cli(*asked).records
+    assert (result["pairs"], result["accuracy"] >= 0.8) == (100, True)
 
 
 def test_curly_and_straight_quotes_are_alike(english):

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,12 +21,13 @@ def in_checkout(corpora):
     shutil.copytree(corpora, "corpora")
 
 
-def test_the_readmes_commands_run(in_checkout, cli):
-    lines = "".join(blocks("README.md", "sh")).splitlines()
+@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md", "docs/teaching.md"])
+def test_a_pages_commands_run(in_checkout, cli, page):
+    lines = "".join(blocks(page, "sh")).splitlines()
     commands = [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("textgen ")
     ]
-    assert len(commands) >= 4
+    assert commands
     for command in commands:
         result = cli(*command)
         assert (result.status, bool(result.out)) == (0, True), result.err
@@ -33,6 +36,17 @@ def test_the_readmes_commands_run(in_checkout, cli):
 def test_the_python_guide_runs(in_checkout, capsys):
     exec("".join(blocks("docs/python.md", "python")), {})
     assert capsys.readouterr().out.startswith("I think")
+
+
+def test_the_notebook_runs_in_a_kernel_and_shows_itself(monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    notebook = new_notebook(cells=[*map(new_code_cell, blocks("docs/teaching.md", "python"))])
+    NotebookClient(notebook, timeout=120).execute()
+    model, score, report, data = (cell.outputs[-1].data for cell in notebook.cells)
+    assert "<polyline" in model["text/html"]
+    assert "boats.<sub>" in score["text/html"]
+    assert report["text/html"].startswith("<iframe srcdoc=")
+    assert "512)" in data["text/plain"]
 
 
 def test_a_network_knows_a_pair_that_counting_cannot(capsys):

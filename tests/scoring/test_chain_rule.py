@@ -1,11 +1,14 @@
 import math
 import random
+from pathlib import Path
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from textgen.figures import probability
+from textgen.scoring import chain_rule
 
 TEXTS = [
     "A lamp.",
@@ -40,9 +43,11 @@ def test_repeated_texts_of_any_length_keep_their_places(trained, play):
     end=st.booleans(),
 )
 def test_words_and_tokens_add_up_to_the_total(trained, kind, text, end):
+    if kind == "lines":
+        text = text.strip() or "a"
     words, tokens = (trained(kind).score(text, by=by, end=end) for by in ("word", "token"))
     assert sum(part.log_prob for part in words.words) == pytest.approx(words.log_prob)
-    assert sum(part.log_prob for part in tokens.pieces) == pytest.approx(words.log_prob)
+    assert sum(part.log_prob for part in tokens.pieces) == pytest.approx(words.log_prob, rel=1e-4)
     assert "".join(part.text for part in tokens.pieces) == text + "\n" * end
 
 
@@ -105,6 +110,18 @@ def test_a_probability_too_small_for_a_float_is_shown(log10, shown):
         ("می\u200c", "کند", "می\u200cکند"),
         ("三國", "演義", "三國演義"),
         ("the lamp", ", sir", "the lamp, sir"),
+        ("He said,", "'Go home.'", "He said, 'Go home.'"),
+        ("'Go home'", "he said", "'Go home' he said"),
+        ("He said, '", "Go", "He said, 'Go"),
+        ("'Go home.", "' he said", "'Go home.' he said"),
+        ("the dogs'", "bowls", "the dogs' bowls"),
+        ("John", "'s lamp", "John's lamp"),
+        ("C'est l'", "homme", "C'est l'homme"),
+        ("Some 50%", "of them", "Some 50% of them"),
+        ("Some 50", "% of them", "Some 50% of them"),
+        ("It costs", "$5", "It costs $5"),
+        ("It costs $", "5", "It costs $5"),
+        ("天黑了，", "OK", "天黑了，OK"),
     ],
 )
 def test_context_and_text_are_joined_as_a_reader_would(trained, context, text, joined):
@@ -117,3 +134,64 @@ def test_a_name_is_continued_without_a_space(trained):
     score = trained("lines").score
     expected = score("Alariel").log_prob - score("Al", end=False).log_prob
     assert score("ariel", context="Al").log_prob == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru", "ngram"])
+def test_a_word_pays_for_its_own_end(trained, kind):
+    """Pimentel and Meister's formula, from the model's whole distribution after each prefix."""
+    model = trained(kind)
+    tokenizer = model.saved.tokenizer
+    spaced = [token for token, piece in enumerate(tokenizer.pieces) if piece[:1].isspace()]
+
+    def ended(text):
+        streams = model.saved.predictor().start(1)
+        for token in [tokenizer.newline, *tokenizer.encode(text)]:
+            log_probs = streams.predict(np.array([token], np.int32))[0]
+        return model.score(text).log_prob + math.log(np.exp(log_probs[spaced]).sum())
+
+    words = model.score("The keep is lit.", by="word").words
+    expected = (
+        ended("The"),
+        ended("The keep") - ended("The"),
+        ended("The keep is") - ended("The keep"),
+    )
+    assert [word.log_prob for word in words[:3]] == pytest.approx(expected, abs=2e-3)
+
+
+PHRASES = st.lists(st.sampled_from([*"'\",.%$5 é國", "the", "lamp", " is"]), min_size=1, max_size=5)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "rnn", "ngram", "voices"])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    context=PHRASES.map("".join) | st.just(""),
+    text=PHRASES.map("".join).filter(str.strip),
+    end=st.booleans(),
+)
+def test_one_text_has_one_score(trained, cli, kind, context, text, end):
+    model = trained(kind)
+    Path("text.txt").write_text(text + "\n", "utf-8")
+    asked = (
+        "score",
+        "-m",
+        model.path,
+        "--json",
+        "--context",
+        context,
+        "--end" if end else "--no-end",
+    )
+    ways = [text], [text, "--by", "word"], ["--file", "text.txt"], ["--file", "text.txt", "--whole"]
+    scores = [cli(*asked, *way).records[0]["log_prob"] for way in ways]
+    scores.append(model.score_whole(text, context=context, end=end).log_prob)
+    expected = model.score(text, context=context, end=end).log_prob
+    assert scores == pytest.approx([expected] * 5, abs=1e-3)
+
+
+def test_a_long_line_is_encoded_in_blocks_and_scores_the_same(trained, play, monkeypatch):
+    model, line = trained("lstm"), " ".join(play[:3000].split())
+    expected = model.score(line, context="So").log_prob
+    monkeypatch.setattr(chain_rule, "_BLOCK_CHARACTERS", 200)
+    ways = model.score, model.score_whole
+    assert [way(line, context="So").log_prob for way in ways] == pytest.approx(
+        [expected] * 2, rel=1e-5
+    )

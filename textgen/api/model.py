@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -33,7 +33,7 @@ from textgen.generation.suggest import Suggestion, suggest
 from textgen.generation.token_healing import Start, heal
 from textgen.generation.utf8 import ValidUtf8
 from textgen.models.predictor import Predictor, Primed, Turn
-from textgen.models.saved import SavedModel
+from textgen.models.saved import Evaluation, SavedModel
 from textgen.observer import Observer
 from textgen.options import (
     ChatOptions,
@@ -41,14 +41,20 @@ from textgen.options import (
     SampleOptions,
     ScoreOptions,
     Source,
+    SuggestOptions,
     checked,
     listed,
 )
+from textgen.report.trace import TextTrace, trace_text
 from textgen.scoring.chain_rule import Scorer, scorer_class
+from textgen.scoring.minimal_pairs import Accuracy, accuracies
 from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
 from textgen.tokenizer.words import SENTENCE_MARKS
+
+if TYPE_CHECKING:
+    from textgen.report.page import Report
 
 MAX_SUGGESTIONS = 500
 
@@ -73,6 +79,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.path.name}: {self.saved.config}>"
+
+    def _repr_html_(self) -> str:
+        from textgen.report.page import render_summary
+
+        return render_summary(self.path, self.saved)
 
     def sample(self, prompt: str = "", **options: Unpack[SampleOptions]) -> str:
         """The prompt and its continuation; from a pairs model, the output alone."""
@@ -177,12 +188,26 @@ class Model:
 
     def scores(self, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> Iterator[Score]:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
-        texts = [texts] if isinstance(texts, str) else texts
-        if self.saved.config.mode.is_items:  # which were trimmed when it learned them
-            texts = map(str.rstrip if options.get("context") else str.strip, texts)
-        texts, typed = itertools.tee(texts)
-        is_long, normalized = look_ahead(self.saved, map(self.normalize, texts))
-        return map(_with_quotes_of, typed, self._scorer(options, is_long).score(normalized))
+        first, second = itertools.tee([texts] if isinstance(texts, str) else texts)
+        is_long, normalized = look_ahead(self.saved, map(self.normalize, first))
+        scorer = self._scorer(options, is_long)
+        typed, scores = map(scorer.trim, second), scorer.score(map(scorer.trim, normalized))
+        return map(_with_quotes_of, typed, scores)
+
+    def compare(
+        self,
+        good: Iterable[str],
+        bad: Iterable[str],
+        groups: Iterable[str] = (),
+        **options: Unpack[ScoreOptions],
+    ) -> list[Accuracy]:
+        """How often a good text is likelier than its bad one: in each group, and then in all."""
+        good, bad, groups = list(good), list(bad), list(groups)
+        if not len(good) == len(bad) == len(groups or good) > 0:
+            raise UsageError("Give as many bad texts, and groups if any, as there are good ones.")
+        texts = itertools.chain(*zip(good, bad, strict=True))
+        log_probs = np.array([score.log_prob for score in self.scores(texts, **options)])
+        return accuracies((log_probs[::2] > log_probs[1::2]).tolist(), groups)
 
     def score_whole(self, blocks: Iterable[str], **options: Unpack[ScoreOptions]) -> Score:
         """One long text, such as an open file, in bounded memory."""
@@ -193,13 +218,30 @@ class Model:
             map(self.normalize, [blocks] if isinstance(blocks, str) else blocks)
         )
 
-    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
+    def suggest(self, text: str, n: int = 5, **options: Unpack[SuggestOptions]) -> list[Suggestion]:
         """The likeliest next whole words, or completions of a word that has been begun."""
         if not 1 <= n <= MAX_SUGGESTIONS:
             raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
-        predictor = self._predictor(checked(PredictOptions, options), (), is_long=False)
-        start = partial(heal, predictor, self.saved.tokenizer)
-        return suggest(start, self._valid, self.normalize(text), n)
+        given = checked(SuggestOptions, options)
+        predictor, text = self._predictor(given, (), is_long=False), self.normalize(text)
+        return suggest(predictor, self.saved.tokenizer, self._valid, text, n, given.get("temp", 1))
+
+    def report(self, text: str | None = None) -> "Report":
+        """The page that `inspect --html` writes. A notebook shows it."""
+        from textgen.report.page import render_report
+
+        trace = None if text is None else self.trace(text)
+        return render_report(self.path, self.saved, trace, self._report_samples(trace))
+
+    def trace(self, text: str) -> TextTrace:
+        """What the model does at each token of `text`: its surprisal, gates and attention."""
+        text = self.normalize(text)
+        return trace_text(self.saved, text.strip() if self.saved.config.mode.is_items else text)
+
+    @property
+    def curve(self) -> list[Evaluation]:
+        """The loss as training went on."""
+        return self.saved.history.curve
 
     @property
     def speakers(self) -> list[str]:
@@ -237,6 +279,13 @@ class Model:
         """`text` as the model's own corpus would have spelled it."""
         text = normalize_typed(text)
         return straighten_quotes(text) if self.saved.tokenizer.straight_quotes else text
+
+    def _report_samples(self, trace: TextTrace | None) -> dict[float, list[str]]:
+        count, source = 4 if self.saved.config.mode.is_items else 1, trace and trace.source
+        return {
+            t: self.samples(source or "", count, temp=t, length=240, seed=0)
+            for t in (0.4, 0.8, 1.2)
+        }
 
     def _start(self, predictor: Predictor, prompt: str) -> Start:
         return heal(predictor, self.saved.tokenizer, prompt)

@@ -18,11 +18,8 @@ from textgen.generation.token_healing import Candidate, Start
 from textgen.models.predictor import Predictor, Turn
 from textgen.models.seq2seq import check_input, input_tokens
 from textgen.observer import Observer
-from textgen.options import (
-    PredictOptions,
-    SampleOptions,
-    Source,
-)
+from textgen.options import SampleOptions, Source, SuggestOptions
+from textgen.report.trace import TextTrace, trace_text
 
 
 class PairsModel(Model):
@@ -39,8 +36,16 @@ class PairsModel(Model):
     def lead(self, prompt: str) -> str:
         return ""
 
-    def suggest(self, text: str, n: int = 5, **options: Unpack[PredictOptions]) -> list[Suggestion]:
+    def suggest(self, text: str, n: int = 5, **options: Unpack[SuggestOptions]) -> list[Suggestion]:
         raise UsageError("A pairs model has no next word; try `textgen sample --beam 5 -n 5`.")
+
+    def trace(self, text: str) -> TextTrace:
+        """`text` is an input, or an input, a tab and an output."""
+        source, _, output = self.normalize(text).partition("\t")
+        return trace_text(self.saved, output or self.sample(source), source)
+
+    def _report_samples(self, trace: TextTrace | None) -> dict[float, list[str]]:
+        return super()._report_samples(trace) if trace else {}
 
     def turns_in(self, text: str) -> list[Turn]:
         if text:

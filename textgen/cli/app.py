@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import textgen
-from textgen.cli import chat, console, inspect, models, read, sample, score, speakers, train
+from textgen.cli import (
+    chat,
+    console,
+    inspect,
+    models,
+    read,
+    sample,
+    score,
+    speakers,
+    suggest,
+    train,
+)
 from textgen.cli.flags import flag, with_options
 from textgen.errors import TextgenError, UsageError, is_out_of_memory
 
@@ -18,7 +29,6 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 app = typer.Typer(
     name="textgen",
     help=textgen.__doc__,
-    add_completion=False,
     pretty_exceptions_enable=False,
 )
 for command in (
@@ -27,7 +37,7 @@ for command in (
     sample.sample,
     chat.chat,
     score.score,
-    sample.suggest,
+    suggest.suggest,
     read.read,
     speakers.speakers,
     models.models,

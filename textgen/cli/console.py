@@ -1,9 +1,13 @@
 """Writing to the terminal. Users' text goes through here, and stays text."""
 
+import csv
 import io
 import json
+import re
 import sys
 import time
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
 import typer
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 0.7  # a job shorter than this needs no progress bar
 LOG_SECONDS = 10.0
+_FORMULA = re.compile(r"\s*(?:[=@]|[-+].)", re.DOTALL)
+_NUMBER = re.compile(r"[-+](?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?%?")
 
 
 def prepare_streams() -> None:
@@ -45,6 +51,23 @@ def write(text: str, *, flush: bool = False) -> None:
 
 def write_json(record: dict[str, Any], *, flush: bool = False) -> None:
     write(json.dumps(record) + "\n", flush=flush)
+
+
+def row_writer(separator: str) -> Callable[[Iterable[object]], None]:
+    """A function that writes a table's row. What a spreadsheet would calculate gets a ' first."""
+    writer = csv.writer(SimpleNamespace(write=write), delimiter=separator, lineterminator="\n")
+
+    def as_text(cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        text = one_line(cell) if separator == "\t" else cell
+        return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+    return lambda cells: writer.writerow(map(as_text, cells))
+
+
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
 
 
 def show(*things: Any) -> None:

@@ -1,6 +1,7 @@
 """Flags: those that several commands share, and those that come from `textgen.options`."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Annotated, Any, TypeVar, get_args
@@ -69,6 +70,8 @@ def _parameter(name: str, hint: Any, declaration: Flag, **more: Any) -> inspect.
     hint = list[str] if Sequence[str] in kinds else str if str in kinds else hint
     hint = list[kinds[0]] if repeats else hint  # type: ignore[valid-type]
     is_advanced = isinstance(declaration, Advanced)
+    if "|" in metavar:
+        more["autocompletion"] = lambda: metavar.split("|")
     option = flag(help, *names or [flag_name(name)], metavar=metavar, advanced=is_advanced, **more)
     return inspect.Parameter(
         name,
@@ -80,10 +83,20 @@ def _parameter(name: str, hint: Any, declaration: Flag, **more: Any) -> inspect.
 
 MODEL_HELP = "A path, a name in models/, or english. By default the newest, else english."
 
-ModelFlag = Annotated[list[str] | None, flag(MODEL_HELP, "--model", "-m", metavar="MODEL")]
-Models = Annotated[
-    list[str] | None, flag(f"{MODEL_HELP} Repeat it to compare.", "--model", "-m", metavar="MODEL")
-]
+
+def model_flag(help: str) -> Any:
+    return flag(help, "--model", "-m", metavar="MODEL", autocompletion=_model_names)
+
+
+def _model_names() -> list[str]:
+    """For the shell to complete. It would misread a name with spaces or marks."""
+    from textgen.storage.names import ENGLISH, model_paths
+
+    return [path.stem for path in [*model_paths(), ENGLISH] if re.fullmatch(r"[\w.-]+", path.stem)]
+
+
+ModelFlag = Annotated[list[str] | None, model_flag(MODEL_HELP)]
+Models = Annotated[list[str] | None, model_flag(f"{MODEL_HELP} Repeat it to compare.")]
 Json = Annotated[bool, flag("Print JSON Lines and nothing else.", "--json")]
 
 

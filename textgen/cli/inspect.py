@@ -7,7 +7,7 @@ from typing import Annotated
 import textgen
 from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
-from textgen.errors import TextgenError, UsageError
+from textgen.errors import UsageError
 from textgen.figures import sparkline
 
 
@@ -19,7 +19,9 @@ def inspect(
     ] = None,
     near: Annotated[str | None, flag("List the tokens nearest to this.", metavar="WORD")] = None,
     as_json: flags.Json = False,
-    force: Annotated[bool, flag("Let --html replace any file.", "--force", advanced=True)] = False,
+    force: Annotated[
+        bool, flag("Let --html replace a file that is no report.", "--force", advanced=True)
+    ] = False,
 ) -> None:
     """Show what a model is, and look inside it.
 
@@ -43,14 +45,13 @@ def inspect(
 def _write_report(
     model: "textgen.Model", text: str | None, path: Path, force: bool, as_json: bool
 ) -> None:
-    from textgen.report.page import is_report, render_report
-    from textgen.storage.archive import write_atomically
+    from textgen.report.page import check_destination
+    from textgen.storage.names import is_same_file
 
-    if path == Path("-") or path.is_dir() or (path.exists() and path.samefile(model.path)):
-        raise UsageError("--html takes the name of a new file, such as report.html.")
-    if path.exists() and not force and not is_report(path):
-        raise TextgenError(f"{path} exists and is no report; choose another name, or add --force.")
-    write_atomically(path, render_report(model, text).encode())
+    if is_same_file(path := path.expanduser(), model.path):
+        raise UsageError("--html names the model itself; give a new name, such as report.html.")
+    check_destination(path, force)  # before the work
+    model.report(text).save(path, force=force)
     if as_json:
         console.write_json({"model": str(model.path), "report": str(path)})
     else:
@@ -75,12 +76,12 @@ def _show_facts(model: "textgen.Model", as_json: bool) -> None:
     from textgen.report.facts import described, facts
 
     if as_json:
-        console.write_json(facts(model))
+        console.write_json(facts(model.path, model.saved))
         return
     table = console.table(left=("", ""))
     table.show_header = False
     table.columns[0].style, table.columns[0].no_wrap = "bold", True
-    *rows, verdict = described(model).items()
+    *rows, verdict = described(model.path, model.saved).items()
     if curve := model.saved.history.curve:
         rows.append(("held-out curve", sparkline([point.valid for point in curve], 40)))
     for name, value in [*rows, verdict]:

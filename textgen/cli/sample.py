@@ -1,8 +1,7 @@
-"""`textgen sample` and `textgen suggest`."""
+"""`textgen sample`."""
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from itertools import islice, product
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
@@ -11,7 +10,7 @@ from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.observer import Observer
-from textgen.options import PredictOptions, SampleOptions, listed
+from textgen.options import SampleOptions, listed
 
 if TYPE_CHECKING:
     from textgen.generation.batching import Chunk
@@ -154,29 +153,3 @@ def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]", one_a_line: bool)
             flush_due = now + _FLUSH_SECONDS
     console.write("", flush=True)
     return has_added
-
-
-def suggest(
-    text: Annotated[str, argument("TEXT")],
-    model: flags.ModelFlag = None,
-    count: Annotated[int, flag("How many words.", "-n", metavar="N")] = 5,
-    *,
-    as_json: flags.Json = False,
-    **options: Unpack[PredictOptions],
-) -> None:
-    """List the likeliest next words after TEXT.
-
-    A word that has been begun is completed; end with a space to ask for the next.
-
-    Example: textgen suggest "I have never "
-    """
-    voice = flags.one_model(model)
-    suggestions = voice.suggest(flags.typed_or_piped(text), count, **flags.one_of_each(options))
-    if as_json:
-        for suggestion in suggestions:
-            console.write_json(asdict(suggestion))
-        return
-    table = console.table(left=("word",), right=("probability",))
-    for suggestion in suggestions:
-        table.add_row(console.one_line(suggestion.text), f"{suggestion.probability:.2%}")
-    console.show(table)

@@ -1,35 +1,16 @@
 """`textgen score`."""
 
-import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Unpack
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import textgen
 from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
-from textgen.observer import Observer
-from textgen.options import (
-    FileOptions,
-    Raw,
-    ReadOptions,
-    ScoreOptions,
-    TableOptions,
-    listed,
-    select,
-)
+from textgen.options import FileOptions, Raw, ScoreOptions, TableOptions, listed, select
 
 if TYPE_CHECKING:
-    from textgen.scoring.result import Score
-
-Row = tuple["Score", ...]  # one text's score under each voice
-
-
-class Voice(NamedTuple):
-    model: "textgen.Model"
-    speaker: str | None
-    label: str
+    from textgen.cli.score_rows import Row, Voice
 
 
 class _Options(TableOptions, ScoreOptions, total=False):
@@ -39,9 +20,17 @@ class _Options(TableOptions, ScoreOptions, total=False):
 def score(
     texts: Annotated[list[str] | None, argument("TEXT")] = None,
     model: flags.Models = None,
-    file: Annotated[str | None, flag("Score each line of this.", metavar="FILE")] = None,
+    file: Annotated[str | None, flag("Score each line or row of this.", metavar="FILE")] = None,
     whole: Annotated[bool, flag("Score --file as one text.", "--whole")] = False,
+    compare: Annotated[
+        str | None,
+        flag("Say how often one column of --file is likelier than another.", metavar="GOOD,BAD"),
+    ] = None,
+    group: Annotated[
+        str | None, flag("Give --compare for each value of this column too.", metavar="COLUMN")
+    ] = None,
     *,
+    as_csv: Annotated[bool, flag("Print one CSV table and nothing else.", "--csv")] = False,
     as_json: flags.Json = False,
     **options: Unpack[_Options],
 ) -> None:
@@ -52,7 +41,7 @@ def score(
 
     Example: textgen score "I had washed my car" "I had my car washed"
     """
-    from textgen.cli import score_tables
+    from textgen.cli import score_data, score_rows, score_tables
 
     if texts == ["-"] and file is None:
         texts, file = None, "-"
@@ -60,34 +49,51 @@ def score(
         raise UsageError('Give either some text to score, such as "A sentence.", or --file FILE.')
     speakers = listed(options.pop("speaker", None))
     reading, keywords = select(FileOptions, options), select(ScoreOptions, options)
-    if file is None and (whole or reading):
-        raise UsageError("--whole and the flags on how to read a file need --file FILE.")
+    if file is None and (whole or reading or compare):
+        raise UsageError("--whole, --compare and the flags on how to read a file need --file FILE.")
+    if as_csv and as_json:
+        raise UsageError("Give either --csv or --json.")
+    if compare is not None and (whole or "by" in options or "column" in options):
+        raise UsageError("--compare names its own columns; leave out --whole, --by and --column.")
+    if group is not None and compare is None:
+        raise UsageError("--group needs --compare GOOD,BAD.")
     with console.Remarks() as remarks:
-        models = flags.each_model(model)
-        voices = [
-            voice for opened in models for voice in _voices(opened, speakers, file is not None)
-        ]
+        models, picks_lines = flags.each_model(model), file is not None and compare is None
+        voices = [voice for opened in models for voice in _voices(opened, speakers, picks_lines)]
         if len({opened.saved.config.mode.is_items for opened in models}) > 1:
             keywords.setdefault("end", False)  # or only some of the models would pay for the end
+        if file is not None and compare is not None:
+            results = score_rows.of_pairs(voices, file, reading, compare, group, keywords, remarks)
+            if as_json or as_csv:
+                score_data.write_accuracies(results, as_csv)
+            else:
+                score_tables.show_accuracies(results)
+            return
+        titles: list[str] = []
+        reading["speaker"] = speakers
+        reading["pairs"] = models[0].saved.config.mode.has_encoder and not options.get("context")
         if file is None:
-            typed = map(flags.typed_or_piped, texts or [])
-            rows: Iterable[Row] = list(_rows(voices, typed, keywords))
+            typed = [flags.typed_or_piped(text) for text in texts or []]
+            rows: Iterable[Row] = score_rows.of_texts(voices, typed, keywords)
+        elif whole:
+            rows = [score_rows.of_whole(voices, file, reading, keywords, remarks)]
         else:
-            if not options.get("context"):
-                reading["pairs"] = models[0].saved.config.mode.has_encoder
-            rows = _file_rows(
-                voices, file, reading | {"speaker": speakers}, whole, keywords, remarks
-            )
+            titles, rows = score_rows.of_file(voices, file, reading, keywords, remarks)
         if as_json:
-            _write_records(voices, rows)
-        elif file is None or whole:
-            score_tables.show_comparison([voice.label for voice in voices], list(rows))
+            score_data.write_records(voices, rows, is_numbered=file is not None and not whole)
+        elif as_csv:
+            score_data.write_table(voices, rows, titles, options.get("by"), ",")
+        elif file is None or whole or ("by" in options and console.is_terminal()):
+            score_tables.show_comparison(voices, [row.scores for row in rows if row.scores])
+        elif "by" in options:
+            score_data.write_table(voices, rows, titles, options["by"], "\t")
         else:
-            score_tables.show_lines([voice.label for voice in voices], rows)
+            score_tables.show_lines(voices, rows)
 
 
-def _voices(model: "textgen.Model", speakers: list[str], picks_lines: bool) -> list[Voice]:
+def _voices(model: "textgen.Model", speakers: list[str], picks_lines: bool) -> "list[Voice]":
     """Where `speakers` also pick a file's lines, a model that lacks them scores as it is."""
+    from textgen.cli.score_rows import Voice
     from textgen.corpus.speakers import name_key
     from textgen.storage.names import short_name
 
@@ -96,71 +102,3 @@ def _voices(model: "textgen.Model", speakers: list[str], picks_lines: bool) -> l
     spelled = [model.speakers[model.voice_of(speaker) - 1] for speaker in wanted]
     labels = [f"{name} as {console.one_line(s)}" if len(own) > 1 else name for s in spelled]
     return [*map(Voice, [model] * len(spelled), spelled, labels)] or [Voice(model, None, name)]
-
-
-def _rows(voices: list[Voice], texts: Iterable[str], keywords: ScoreOptions) -> Iterator[Row]:
-    copies = zip(voices, itertools.tee(texts, len(voices)), strict=True)
-    return zip(
-        *(v.model.scores(copy, **keywords | {"speaker": v.speaker}) for v, copy in copies),
-        strict=True,
-    )
-
-
-def _file_rows(
-    voices: list[Voice],
-    file: str,
-    reading: ReadOptions,
-    whole: bool,
-    keywords: ScoreOptions,
-    observer: Observer,
-) -> Iterator[Row]:
-    from textgen.cli.score_tables import summary
-    from textgen.corpus.blocks import split_lines
-    from textgen.corpus.reader import read_documents
-    from textgen.corpus.spool import Spool
-    from textgen.scoring.result import NOTHING
-
-    # Parking the text gives the bar its total, and lets several models read standard input.
-    spool = Spool()
-    for document in read_documents([file], reading, observer):
-        spool.append(itertools.chain(document.blocks, ["\n"] * (not whole)))
-    if whole:
-        yield tuple(
-            v.model.score_whole(
-                spool.blocks("Scoring", observer), **keywords | {"speaker": v.speaker}
-            )
-            for v in voices
-        )
-        return
-    totals, count, done = [NOTHING] * len(voices), 0, 0
-    lines = filter(str.strip, split_lines(spool.blocks("", Observer())))
-    for row in _rows(voices, lines, keywords):
-        totals = [total + score for total, score in zip(totals, row, strict=True)]
-        count, done = count + 1, done + row[0].characters
-        observer.progress("Scoring", min(done, spool.characters - 1), spool.characters)
-        yield row
-    observer.progress("Scoring", spool.characters, spool.characters)
-    console.write("", flush=True)  # the summary comes after the last row
-    for voice, total in zip(voices, totals, strict=True):
-        observer.remark(summary(voice.label, total, count))
-
-
-def _write_records(voices: list[Voice], rows: Iterable[Row]) -> None:
-    from textgen.scoring.result import shares
-
-    for row in rows:
-        for voice, score, share in zip(voices, row, shares(row), strict=True):
-            record = {
-                "model": str(voice.model.path),
-                "speaker": voice.speaker,
-                "text": score.text,
-                "log_prob": score.log_prob,
-                "tokens": score.tokens,
-                "characters": score.characters,
-                "perplexity": score.perplexity,
-                "bits_per_char": score.bits_per_char,
-                "share": share if len(row) > 1 else None,
-                "words": [asdict(part) for part in score.words or []] or None,
-                "pieces": [asdict(part) for part in score.pieces or []] or None,
-            }
-            console.write_json({key: value for key, value in record.items() if value is not None})

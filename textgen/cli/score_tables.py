@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from textgen.cli import console
+from textgen.cli.score_rows import Row, Voice
 from textgen.figures import probability
+from textgen.scoring.minimal_pairs import Accuracy
 from textgen.scoring.result import Score, shares
 
 if TYPE_CHECKING:
@@ -16,8 +18,9 @@ _LONGEST_BAR = 30
 _MARK = "*"
 
 
-def show_comparison(names: Sequence[str], rows: Sequence[Sequence[Score]]) -> None:
+def show_comparison(voices: Sequence[Voice], rows: Sequence[Sequence[Score]]) -> None:
     """Texts side by side under one model, or each text under several."""
+    names = [voice.label for voice in voices]
     if len(names) == 1:
         scores = [row[0] for row in rows]
         console.show(_table("text", [_label(score) for score in scores], scores, with_shares=False))
@@ -36,25 +39,30 @@ def show_comparison(names: Sequence[str], rows: Sequence[Sequence[Score]]) -> No
         console.remark(f"{_MARK} likeliest. Between texts of different lengths compare bits/char.")
 
 
-def show_lines(names: Sequence[str], rows: Iterable[Sequence[Score]]) -> None:
+def show_lines(voices: Sequence[Voice], rows: Iterable[Row]) -> None:
     """A file's scores as they come, in columns parted by tabs."""
-    is_compared = len(names) > 1
-    heading = "\t".join([*_FIGURES, *["share", "model"] * is_compared, "text"]) + "\n"
-    for row in rows:
-        for name, score, share in zip(names, row, shares(row), strict=True):
-            comparison = [f"{share:.1%}", name] if is_compared else []
-            cells = [*_figures(score), *comparison, _label(score)]
-            console.write(heading + "\t".join(cells) + "\n")
-            heading = ""
-            if score.words or score.pieces:
-                console.show(_breakdown(score))
+    is_compared, write = len(voices) > 1, console.row_writer("\t")
+    heading = [*_FIGURES, *["share", "model"] * is_compared, "text"]
+    for number, scores, cells in rows:
+        if number == 1:
+            write(heading)
+        if scores:
+            for voice, score, share in zip(voices, scores, shares(scores), strict=True):
+                comparison = [f"{share:.1%}", voice.label] if is_compared else []
+                write([*_figures(score), *comparison, _label(score)])
+        elif cells:  # a table's empty cell keeps its row
+            for _ in voices:
+                write([""] * len(heading))
 
 
-def summary(name: str, total: Score, lines: int) -> str:
-    return (
-        f"{name}: {lines:,} line{'s' * (lines != 1)}, {total.tokens:,} tokens, "
-        f"perplexity {total.perplexity:,.2f}, {total.bits_per_char:.3f} bits per character."
-    )
+def show_accuracies(results: Sequence[tuple[Voice, Accuracy]]) -> None:
+    table = console.table(left=("model", "group"), right=("pairs", "accuracy"))
+    for voice, result in results:
+        is_total = result.group is None
+        group = "(all)" if is_total else console.one_line(result.group or "")
+        figures = f"{result.pairs:,}", f"{result.accuracy:.1%}"
+        table.add_row(voice.label, group, *figures, style="bold" if is_total else None)
+    console.show(table)
 
 
 def _label(score: Score) -> str:

@@ -39,7 +39,7 @@ def train(
 
 def finetune(
     sources: Sources = None,
-    model: Annotated[list[str] | None, flag(_BASE_HELP, "--model", "-m", metavar="MODEL")] = None,
+    model: Annotated[list[str] | None, flags.model_flag(_BASE_HELP)] = None,
     *,
     resume: Resume = None,
     as_json: flags.Json = False,

@@ -39,9 +39,10 @@ def split_lines(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def _last_break(text: str, start: int, limit: int) -> int:
-    for separator in "\n ":
-        if (found := text.rfind(separator, start, limit)) >= 0:
-            return found + 1
+    if (found := text.rfind("\n", start, limit)) >= 0:
+        return found + 1
+    if (found := text.rfind(" ", start, limit)) > start:
+        return found  # a token begins with its space
     # A letter stays with its accents, or the two blocks could not be normalised apart.
     ends = range(limit, start, -1)
     return next((end for end in ends if not unicodedata.combining(text[end])), limit)

@@ -14,7 +14,14 @@ from textgen.corpus.normalize import straighten_quotes
 from textgen.corpus.plays import play_speeches
 from textgen.corpus.script import Script
 from textgen.corpus.speakers import Cast, ChatLog, Speaker, Speech
-from textgen.corpus.tables import pair_titles, table_pairs, table_speeches, table_texts
+from textgen.corpus.tables import (
+    Entry,
+    pair_titles,
+    table_entries,
+    table_pairs,
+    table_speeches,
+    table_texts,
+)
 from textgen.corpus.unwrap import join_lines
 from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
@@ -78,6 +85,26 @@ def read_lines(source: Source, options: ReadOptions, observer: Observer) -> Iter
     """The lines that are not blank, without their line ends."""
     for document in read_documents([source], options, observer):
         yield from filter(str.strip, split_lines(document.blocks))
+
+
+def read_entries(
+    source: Source, options: ReadOptions, observer: Observer, columns: Sequence[str] = ()
+) -> Iterator[Entry]:
+    """Each row of a table, and each line of another file up to the last that is not blank."""
+    if options.get("speaker"):
+        yield from (Entry([line], [], []) for line in read_lines(source, options, observer))
+        return
+    check_reading([source], options)
+    options = options | {"column": ",".join(columns)} if columns else options
+    for name, content in _contents(source, options, observer):
+        for rows in content.tables or ():
+            yield from table_entries(name, rows, options, columns)
+        blank = 0
+        for line in split_lines(content.text):
+            if line.strip():
+                yield from [Entry([""], [], [])] * blank
+                yield Entry([line], [], [])
+            blank = 0 if line.strip() else blank + 1
 
 
 def count_speakers(

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from textgen.corpus.columns import Table
 from textgen.corpus.directions import drop_directions, without_directions
@@ -34,19 +35,62 @@ _MAX_ROWS_A_SPEECH = 20
 _LINE_NUMBERS_SHOWN = 10
 
 
+class Entry(NamedTuple):
+    """A table's row or a file's line."""
+
+    texts: list[str]  # of the columns that were asked for; some may be empty
+    titles: list[str]
+    cells: list[str]
+
+
 def table_texts(
     name: str, rows: Iterator[Row], options: ReadOptions, observer: Observer
 ) -> Iterator[str]:
     """The cells of the text column."""
-    table, empty = _open(name, rows, options), []
-    if table.columns:
-        column = _text_column(table, options, _named(table, options.get("speaker_column")))
-        for row in table.rows():
-            if text := row.cell(column):
-                yield text
-            else:
-                empty.append(row.line)
+    (table, columns), empty = _with_text_column(name, rows, options), []
+    for row in table.rows() if columns else ():
+        if text := row.cell(columns[0]):
+            yield text
+        else:
+            empty.append(row.line)
     _remark_on(empty, name, "no text", observer)
+
+
+def table_entries(
+    name: str, rows: Iterator[Row], options: ReadOptions, wanted: Sequence[str]
+) -> Iterator[Entry]:
+    """Every row with all of its cells. Its texts are the `wanted` columns, or else the usual."""
+    if wanted:
+        table = Table(name, rows, [title for title in wanted if not title.isdecimal()])
+        columns = [table.named(title) for title in wanted] if table.columns else []
+    else:
+        table, columns = (_with_pair_columns if options.get("pairs") else _with_text_column)(
+            name, rows, options
+        )
+    next_line = None
+    for row in table.rows() if columns else ():
+        titles = table.header or [f"column_{n + 1}" for n in range(len(row.cells))]
+        if next_line and len(titles) == 1:  # where an empty cell is saved as an empty line
+            yield from [Entry([""], titles, [""])] * (row.line - next_line)
+        yield Entry([row.cell(column) for column in columns], titles, row.cells)
+        next_line = row.line + 1 + row.cell(0).count("\n")
+
+
+def _with_text_column(
+    name: str, rows: Iterator[Row], options: ReadOptions
+) -> tuple[Table, list[int]]:
+    if not (table := _open(name, rows, options)).columns:
+        return table, []
+    return table, [_text_column(table, options, _named(table, options.get("speaker_column")))]
+
+
+def _with_pair_columns(
+    name: str, rows: Iterator[Row], options: ReadOptions
+) -> tuple[Table, list[int]]:
+    asked = pair_titles(options)
+    titles = [title for title in asked if not title.isdecimal()]
+    table = Table(name, rows, titles or PAIR_TITLES, needed=1 if titles else 2)
+    return table, _pair_columns(table, asked) if table.columns else []
 
 
 def table_speeches(
@@ -100,14 +144,9 @@ def table_pairs(
     name: str, rows: Iterator[Row], options: ReadOptions, observer: Observer
 ) -> Iterator[str]:
     """Each row as its input, a tab and its output."""
-    asked = pair_titles(options)
-    titles = [title for title in asked if not title.isdecimal()]
-    table = Table(name, rows, titles or PAIR_TITLES, needed=1 if titles else 2)
-    if not table.columns:
-        return
-    columns = _pair_columns(table, asked)
+    (table, columns), asked = _with_pair_columns(name, rows, options), pair_titles(options)
     incomplete = []
-    for row in table.rows():
+    for row in table.rows() if columns else ():
         if not asked and any(row.cells[table.columns[-1] + 1 :]):
             raise table.unclear(
                 f"has an extra cell on line {row.line}", "mend it, or give --column INPUT,OUTPUT"

@@ -1,11 +1,11 @@
 """What a model is, and a verdict on how its training went."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from textgen.api.model import Model
 from textgen.figures import duration
-from textgen.models.saved import History
+from textgen.models.saved import History, SavedModel
 
 _CLEARLY_WORSE = 1.02
 # Held-out loss this far above training loss means that the text is used up.
@@ -13,11 +13,10 @@ _WIDE_GAP = 1.3
 _LITTLE_GAIN = 0.0075  # as a share of the loss
 
 
-def facts(model: Model) -> dict[str, Any]:
-    saved, config = model.saved, model.saved.config
-    verdict, advice = _judge(model)
+def facts(path: Path, saved: SavedModel) -> dict[str, Any]:
+    config, (verdict, advice) = saved.config, _judge(saved.history)
     return {
-        "model": str(model.path),
+        "model": str(path),
         **{name: value for name, value in vars(config).items() if name != "output"},
         "mode": config.mode.name,
         "unit": saved.tokenizer.unit,
@@ -31,15 +30,15 @@ def facts(model: Model) -> dict[str, Any]:
     }
 
 
-def described(model: Model) -> dict[str, str]:
+def described(path: Path, saved: SavedModel) -> dict[str, str]:
     """The facts in words, with the verdict last."""
-    saved, history = model.saved, model.saved.history
+    history = saved.history
     sources = ", ".join(history.sources[:8]) + ", ..." * (len(history.sources) > 8)
     steps = f"{history.steps:,} steps in " if history.steps else ""
     before, exact = history.base_valid_bits_per_char, history.exact_match
-    verdict, advice = _judge(model)
+    verdict, advice = _judge(history)
     rows = {
-        "model": model.path.name,
+        "model": path.name,
         "kind": f"{saved.config}, for {saved.config.mode.description}",
         "size": f"{saved.parameters:,} {saved.config.counted}",
         "unit": f"{saved.tokenizer.unit}, {saved.config.vocab:,} tokens",
@@ -60,8 +59,7 @@ def described(model: Model) -> dict[str, str]:
     return {name: value for name, value in rows.items() if value}
 
 
-def _judge(model: Model) -> tuple[str, str]:
-    history = model.saved.history
+def _judge(history: History) -> tuple[str, str]:
     if not history.curve:
         return "converged", "Counting is exact. A network usually does better: leave out --arch."
     verdict = verdict_on(history)

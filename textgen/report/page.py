@@ -1,89 +1,114 @@
 """The report: one HTML page that holds its own data, style and script."""
 
 import base64
+import html
 import math
+import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from textgen.api.model import Model
+from textgen.errors import TextgenError, UsageError
 from textgen.generation.beam import best_indices
+from textgen.models.cache import NEAREST
 from textgen.models.predictor import Floats
-from textgen.models.saved import Evaluation
+from textgen.models.saved import Evaluation, SavedModel
 from textgen.report.facts import described
-from textgen.report.trace import TextTrace, trace_text
+from textgen.report.trace import TextTrace
 from textgen.report.units import rank_units
+from textgen.storage.archive import write_atomically
 
 _MARK = b'<meta name="generator" content="textgen">'
-_TEMPERATURES = (0.4, 0.8, 1.2)
-_SAMPLE_LENGTH = 240
 _MAX_GATE_VALUES = 2_400_000  # a byte each; this keeps the page under 5 MB
 _LOOKS = 8  # attention weights kept for each token
-_FAINTEST_LOOK = 0.002
+_FAINTEST_LOOK = 0.02  # as a share of all the token's attention
 _CHART = 560, 200
 
 
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _MARK in file.read(300)
+@dataclass(frozen=True, repr=False)
+class Report:
+    html: str
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the page. It replaces an earlier report, and any other file only with `force`."""
+        check_destination(destination := Path(path).expanduser(), force)
+        write_atomically(destination, self.html.encode())
+
+    def __repr__(self) -> str:
+        return "<Report: a notebook shows it, and save() writes it>"
+
+    def _repr_html_(self) -> str:
+        """A frame keeps the page's style and script apart from the notebook's."""
+        return (
+            f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts" '
+            'title="textgen report" style="width: 100%; height: 45rem; border: 0"></iframe>'
+        )
 
 
-def render_report(model: Model, text: str | None = None) -> str:
-    """For a pairs model, `text` is an input, or an input, a tab and an output."""
-    mode, source, trace = model.saved.config.mode, None, None
-    if text is not None:
-        text = model.normalize(text)
-        if mode.has_encoder:
-            source, _, output = text.partition("\t")
-            text = output or model.sample(source)
-        trace = trace_text(model.saved, text, source)
-    count = 4 if mode.is_items else 1
-    samples = {
-        temp: model.samples(source or "", count, temp=temp, length=_SAMPLE_LENGTH, seed=0)
-        for temp in _TEMPERATURES
-        if source or not mode.has_encoder
-    }
+def check_destination(path: Path, force: bool) -> None:
+    if path == Path("-") or (path.exists() and not path.is_file()):
+        raise UsageError("--html takes the name of a new file, such as report.html.")
+    if path.exists() and not force:
+        with path.open("rb") as file:
+            if _MARK not in file.read(300):
+                raise TextgenError(
+                    f"{path} exists and is no report; choose another name, or add --force."
+                )
+
+
+def render_report(
+    path: Path, model: SavedModel, trace: TextTrace | None, samples: dict[float, list[str]]
+) -> Report:
+    source, data = trace and trace.source, trace and _data(trace)
+    return Report(_render("page.html", path, model, samples=samples, source=source, data=data))
+
+
+def render_summary(path: Path, model: SavedModel) -> str:
+    """The top of the report, which is how a notebook shows a model."""
+    return _render("summary.html", path, model)
+
+
+def _render(template: str, path: Path, model: SavedModel, **more: Any) -> str:
     environment = jinja2.Environment(loader=jinja2.PackageLoader("textgen.report"), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    return environment.get_template("page.html").render(
-        name=model.path.stem,
-        facts=described(model),
-        chart=_chart(model.saved.history.curve),
-        samples=samples,
-        source=source,
-        data=trace and _data(trace, is_pair=source is not None),
+    return environment.get_template(template).render(
+        name=path.stem, facts=described(path, model), chart=_chart(model.history.curve), **more
     )
 
 
-def _data(trace: TextTrace, *, is_pair: bool) -> dict[str, Any]:
+def _data(trace: TextTrace) -> dict[str, Any]:
     texts = [token.text for token in trace.tokens]
     panels = sum(map(len, trace.gates))
     return {
         "tokens": texts,
-        "bits": [round(token.surprisal, 2) for token in trace.tokens],
+        "bits": [round(token.surprisal, 3) for token in trace.tokens],
+        "total": sum(token.surprisal for token in trace.tokens),
         "guesses": [
             [(guess.text, round(math.exp(guess.log_prob), 3)) for guess in guesses]
             for guesses in trace.guesses
         ],
-        "inputs": trace.attended if is_pair else None,
-        "looks": [
-            _strongest(weights, place, is_pair) for place, weights in enumerate(trace.attention)
-        ],
+        "inputs": None if trace.source is None else trace.attended,
+        "say": [round(float(weights.sum()), 4) for weights in trace.attention],
+        "looks": [_strongest(weights) for weights in trace.attention],
+        "saved": [round(bits, 2) for bits in trace.bits_saved],
+        "nearest": NEAREST,
         "layers": [
             _layer(gates, texts, _MAX_GATE_VALUES // panels // len(texts)) for gates in trace.gates
         ],
     }
 
 
-def _strongest(weights: Floats, place: int, is_pair: bool) -> list[tuple[int, float]]:
-    # A language model's weights end at the token before, and start where its window does.
-    first = 0 if is_pair else place - len(weights)
-    strongest = best_indices(weights, _LOOKS).tolist()
-    return [
-        (first + i, round(float(weights[i]), 3)) for i in strongest if weights[i] > _FAINTEST_LOOK
-    ]
+def _strongest(weights: Floats) -> list[tuple[int, float]]:
+    """The places looked at most, each with its share of the token's attention."""
+    if not weights.any():
+        return []
+    shares = weights / weights.sum()
+    faintest = min(_FAINTEST_LOOK, shares.max())
+    strongest = best_indices(shares, _LOOKS).tolist()
+    return [(i, round(float(shares[i]), 3)) for i in strongest if shares[i] >= faintest]
 
 
 def _layer(gates: dict[str, Floats], texts: list[str], room: int) -> dict[str, Any]:

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from textgen.tokenizer.codec import split_finished
+import numpy as np
+
+from textgen.models.predictor import Floats, Streams
+from textgen.tokenizer.codec import Tokenizer, Tokens, split_finished
 from textgen.tokenizer.words import WRITTEN_WORD
 
 
@@ -21,6 +24,27 @@ class Part:
     def surprisal(self) -> float:
         """In bits."""
         return -self.log_prob / math.log(2)
+
+
+def score_with_word_ends(
+    streams: Streams, tokens: Tokens, tokenizer: Tokenizer, firsts: Sequence[int]
+) -> Floats:
+    """Like `score_in_parts`, but the probability that a word ends is moved to its last token.
+
+    A token such as " cat" says two things: the word before is over, and "cat" comes next. The first
+    belongs to the word before (Pimentel and Meister 2024; Oh and Schuler 2024). Nothing is moved
+    out of the text, which begins at each row's place in `firsts`, so its total stays.
+    """
+    targets, is_spaced = tokens[:, 1:], tokenizer.begins_with_space
+    log_probs, ends = np.empty(targets.shape), np.empty(targets.shape)
+    rows, spaced = np.arange(len(tokens)), is_spaced.astype(np.float32)
+    for time in range(targets.shape[1]):
+        predicted = streams.predict(tokens[:, time])  # (n, vocab)
+        log_probs[:, time] = predicted[rows, targets[:, time]]
+        ends[:, time] = np.exp(predicted, out=predicted) @ spaced
+    is_moved = is_spaced[targets] & (np.arange(targets.shape[1]) > np.array(firsts)[:, None])
+    moved = np.maximum(np.log(ends + 1e-300), log_probs) * is_moved
+    return log_probs - moved + np.roll(moved, -1, axis=1)
 
 
 def by_token(pieces: Sequence[bytes], log_probs: Sequence[float]) -> list[Part]:

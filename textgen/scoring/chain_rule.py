@@ -10,12 +10,12 @@ import numpy as np
 from textgen.corpus.blocks import cut_blocks, split_lines
 from textgen.errors import TextgenError, UsageError
 from textgen.models.modes import Mode
-from textgen.models.predictor import Floats, Predictor, pad, prefill, score_in_parts
+from textgen.models.predictor import Floats, Predictor, Streams, pad, prefill, score_in_parts
 from textgen.models.saved import SavedModel
 from textgen.models.seq2seq import input_tokens
 from textgen.options import Breakdown
 from textgen.parallel import map_on_cores
-from textgen.scoring.breakdown import by_token, by_word
+from textgen.scoring.breakdown import by_token, by_word, score_with_word_ends
 from textgen.scoring.result import NOTHING, Score
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import needs_space, split_last_word
@@ -25,6 +25,7 @@ _GROUP_SIZES = 256, 768, 2048
 _BATCH_ROWS = 128
 _BATCH_TOKENS = 32_768
 _PADDING_ROWS = 6  # more padding than would fill so many rows costs more than another batch
+_BLOCK_CHARACTERS = 50_000  # sentencepiece takes fifty times the memory of what it is given
 _EMPTY = "An empty text has no probability; give some text to score."
 
 
@@ -38,6 +39,8 @@ class _Item(NamedTuple):
     given: str
     text: _Text
     tokens: Tokens
+    first: int  # the first token that is scored
+    overhang: int  # how many of its bytes belong to the prefix
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Scorer:
         read, remaining = self._reader(), iter(texts)
 
         def score_batch(batch: list[_Item]) -> list[tuple[str, Score]]:
-            rows = zip(batch, read(batch).tolist(), strict=True)
+            rows = zip(batch, read(batch), strict=True)
             return [(item.given, self._finish(item, log_probs)) for item, log_probs in rows]
 
         sizes = itertools.chain(_GROUP_SIZES, itertools.repeat(_GROUP_SIZES[-1]))
@@ -67,22 +70,45 @@ class Scorer:
     def score_whole(self, blocks: Iterable[str]) -> Score:
         """One long text, a block at a time. To a model of items, it is the sum of its lines."""
         if self.mode.is_items:
-            return sum(self.score(filter(None, map(str.strip, split_lines(blocks)))), NOTHING)
-        streams, last = prefill(self.predictor, self.tokenizer, self.context)
-        total = NOTHING
-        for block in itertools.chain(cut_blocks(blocks), ["\n"] * self.end):
-            tokens = np.concatenate([[last], self.tokenizer.encode(block)], dtype=np.int32)
-            log_probs = score_in_parts(streams, tokens[None])[0].tolist()
-            total += _score_of(None, log_probs, len(block))
+            return sum(self.score(filter(None, map(self.trim, split_lines(blocks)))), NOTHING)
+        (streams, last), total = self._after_context(), NOTHING
+        for block in cut_blocks(blocks, _BLOCK_CHARACTERS):
+            prefix = "" if total.characters else self._prepare(block).prefix
+            tokens = np.insert(self.tokenizer.encode(prefix + block), 0, last)
+            first, _ = self._start_of_text(tokens[1:], prefix)
+            total += _score_of(None, score_in_parts(streams, tokens[None])[0, first:], len(block))
             last = int(tokens[-1])
         if not total.tokens:
             raise UsageError(_EMPTY)
+        if self.end:
+            ending = np.array([[last, self.tokenizer.newline]], np.int32)
+            total += _score_of(None, score_in_parts(streams, ending)[0], 1)
         return total
+
+    def trim(self, text: str) -> str:
+        """Items were trimmed when the model learned them."""
+        if not self.mode.is_items:
+            return text
+        return text.rstrip() if self.context else text.strip()
+
+    def _after_context(self) -> tuple[Streams, int]:
+        """The context's last word is left unread, since a token may span it and the text."""
+        front, _ = split_last_word(self.tokenizer.as_line_start(self.context))
+        return prefill(self.predictor, self.tokenizer, front)
+
+    def _prepare(self, text: str) -> _Text:
+        """How a text is joined to its context, for every way of scoring it."""
+        if not self.context:
+            return _Text(text, self.tokenizer.as_line_start(text[:1])[:-1])
+        _, tail = split_last_word(self.tokenizer.as_line_start(self.context))
+        is_spelled = self.mode.is_items and self.tokenizer.unit == "char"
+        return _Text(text, tail + " " * (not is_spelled and needs_space(self.context, text)))
 
     def _reader(self) -> Callable[[list[_Item]], Floats]:
         """A function that gives the log-probability of each token of a batch."""
-        front, _ = split_last_word(self.tokenizer.as_line_start(self.context))
-        streams, last = prefill(self.predictor, self.tokenizer, front)
+        streams, last = self._after_context()
+        if self.by == "word":
+            return lambda batch: self._read(streams.select([0] * len(batch)), last, batch)
         first = streams.predict(np.array([last], np.int32))[0]  # all texts begin alike
 
         def read(batch: list[_Item]) -> Floats:
@@ -92,36 +118,46 @@ class Scorer:
 
         return read
 
-    def _prepare(self, text: str) -> _Text:
-        if not self.context:
-            return _Text(text, self.tokenizer.as_line_start(text).removesuffix(text))
-        _, tail = split_last_word(self.tokenizer.as_line_start(self.context))
-        is_spelled = self.mode.is_items and self.tokenizer.unit == "char"
-        return _Text(text, tail + " " * (not is_spelled and needs_space(self.context, text)))
+    def _read(self, streams: Streams, last: int, batch: list[_Item]) -> Floats:
+        tokens = np.insert(pad([item.tokens for item in batch]), 0, last, 1)
+        if self.by == "word":
+            return score_with_word_ends(streams, tokens, self.tokenizer, [i.first for i in batch])
+        return score_in_parts(streams, tokens)
 
     def _encode(self, texts: list[str]) -> Iterator[_Item]:
         if "" in texts:
             raise UsageError(_EMPTY)
         prepared = [self._prepare(text) for text in texts]
-        encoded = self.tokenizer.encode_each([text.prefix + text.text for text in prepared])
-        if self.end:
-            encoded = [np.append(ids, np.int32(self.tokenizer.newline)) for ids in encoded]
-        return map(_Item, texts, prepared, encoded)
+        short = [p.prefix + p.text if len(p.text) <= _BLOCK_CHARACTERS else "" for p in prepared]
+        for given, text, ids in zip(
+            texts, prepared, self.tokenizer.encode_each(short), strict=True
+        ):
+            tokens = ids if len(ids) else self._encode_long(text)
+            if self.end:
+                tokens = np.append(tokens, np.int32(self.tokenizer.newline))
+            yield _Item(given, text, tokens, *self._start_of_text(tokens, text.prefix))
 
-    def _finish(self, item: _Item, log_probs: list[float]) -> Score:
-        # Tokens within the prefix are context. One that reaches into the text belongs to the text.
-        (text, prefix, _), tokens = item.text, item.tokens
-        pieces, first, unscored = self.tokenizer.pieces, 0, len(prefix.encode())
-        while unscored and unscored >= len(pieces[tokens[first]]):
-            unscored -= len(pieces[tokens[first]])
+    def _encode_long(self, text: _Text) -> Tokens:
+        blocks = cut_blocks([text.text], _BLOCK_CHARACTERS)
+        blocks = itertools.chain([text.prefix + next(blocks)], blocks)
+        return np.concatenate([self.tokenizer.encode(block) for block in blocks])
+
+    def _start_of_text(self, tokens: Tokens, prefix: str) -> tuple[int, int]:
+        """Tokens within the prefix are context. One that reaches into the text belongs to it."""
+        pieces, first, overhang = self.tokenizer.pieces, 0, len(prefix.encode())
+        while overhang and overhang >= len(pieces[tokens[first]]):
+            overhang -= len(pieces[tokens[first]])
             first += 1
-        log_probs = log_probs[first : len(tokens)]
+        return first, overhang
+
+    def _finish(self, item: _Item, log_probs: Floats) -> Score:
+        text, log_probs = item.text.text, log_probs[item.first : len(item.tokens)]
         score = _score_of(text, log_probs, len(text) + self.end)
         if self.by is None:
             return score
-        spelled = [pieces[token] for token in tokens[first:]]
-        spelled[0] = spelled[0][unscored:]
-        parts = by_token(spelled, log_probs)
+        spelled = [self.tokenizer.pieces[token] for token in item.tokens[item.first :]]
+        spelled[0] = spelled[0][item.overhang :]
+        parts = by_token(spelled, log_probs.tolist())
         if self.by == "token":
             return replace(score, pieces=parts)
         body = len(parts) - self.end
@@ -134,8 +170,8 @@ class PairScorer(Scorer):
     def _reader(self) -> Callable[[list[_Item]], Floats]:
         def read(batch: list[_Item]) -> Floats:
             inputs = [input_tokens(self.tokenizer, item.text.source) for item in batch]
-            tokens = np.insert(pad([item.tokens for item in batch]), 0, self.tokenizer.newline, 1)
-            return score_in_parts(self.predictor.start(len(batch), inputs), tokens)
+            streams = self.predictor.start(len(batch), inputs)
+            return self._read(streams, self.tokenizer.newline, batch)
 
         return read
 
@@ -159,8 +195,9 @@ def bits_per_char(model: SavedModel, texts: list[str], mode: Mode) -> float:
     return scorer.score_whole(texts).bits_per_char
 
 
-def _score_of(text: str | None, log_probs: list[float], characters: int) -> Score:
-    return Score(text=text, log_prob=sum(log_probs), tokens=len(log_probs), characters=characters)
+def _score_of(text: str | None, log_probs: Floats, characters: int) -> Score:
+    total = float(np.add.reduce(log_probs, dtype=np.float64))
+    return Score(text=text, log_prob=total, tokens=len(log_probs), characters=characters)
 
 
 def _by_length(items: Iterable[_Item]) -> Iterator[list[_Item]]:

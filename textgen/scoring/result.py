@@ -1,5 +1,6 @@
 """What scoring a text gives."""
 
+import html
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,21 @@ class Score:
     @property
     def bits_per_char(self) -> float:
         return -self.log_prob / math.log(2) / self.characters
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the text, shaded by surprisal if it was broken down, and the figures."""
+        shaded = (
+            f'<span style="background: rgba(235, 110, 40, {min(0.8, part.surprisal / 20):.2f})">'
+            f"{html.escape(part.text.replace(chr(10), '↵'))}<sub>{part.surprisal:.1f}</sub></span>"
+            for part in self.words or self.pieces or []
+        )
+        text = " ".join(shaded) or html.escape(self.text or "")
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f'<p dir="auto" style="white-space: pre-wrap; font-size: 1.2em">{text}</p>'
+            f"<p>Log-probability {self.log_prob:.2f}, perplexity {self.perplexity:,.1f}, "
+            f"{self.bits_per_char:.3f} bits per character.</p></div>"
+        )
 
     def __add__(self, other: "Score") -> "Score":
         return Score(

@@ -110,6 +110,11 @@ class Tokenizer:
         return [token for token, piece in enumerate(self.pieces) if piece.endswith(endings)]
 
     @cached_property
+    def begins_with_space(self) -> NDArray[np.bool_]:
+        """For each token, whether it shows that the word before it has ended."""
+        return np.array([piece.decode(errors="ignore")[:1].isspace() for piece in self.pieces])
+
+    @cached_property
     def _by_first_byte(self) -> list[list[int]]:
         index: list[list[int]] = [[] for _ in range(BYTES)]
         for token, piece in enumerate(self.pieces):

@@ -33,8 +33,18 @@ _NOT_A_TITLE = r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-HJ-Z])"
 SENTENCE_END = re.compile(
     rf"(?:{_NOT_A_TITLE}\.|[!?…؟۔।]){_CLOSERS}(?=\s)|[。！？]{_CLOSERS}(?=[^”’」』。！？])"
 )
-_ENDS_WORD = re.compile(r"""(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff.,;:!?…،؛؟)\]”»]|\S["'’])\Z""")
-_BEGINS_WORD = re.compile(r"""[^\W_]|[(\[“‘«]|"\w""")
+# What clings to the text after it: an opening mark, a dash, a currency sign, or an elided word.
+_CLINGS_ON = re.compile(
+    r"""(?:[\s(\[{“‘«„¿¡#@/\\_\u200c\u2010-\u2015-]|(?:^|[\s(\[“‘"'—-])["']|(?<!\d)[$£€¥]"""
+    r"""|\b(?i:[cdjlmnost]|qu|un|all|dell|nell)['’])\Z"""
+)
+# And to the text before it: a closing mark, a dash, or the end of a contraction.
+_CLINGS_BACK = re.compile(
+    r"""[\s)\]}”»,.;:!?…%°/\\_،؛؟۔।\u200c\u2010-\u2015\u0300-\u036f-]|["'’](?![\w"'“‘(\[])"""
+    r"""|['’](?i:[dmst]|ll|re|ve)\b"""
+)
+_CONTRACTION = re.compile(r"(?i)\w['’]\|(?:[dmst]|ll|re|ve)\b")
+_FULL_WIDTH = re.compile(rf"[{_UNSPACED}\u3000-\u303f\uff00-\uff65]")
 _LAST_WORD = re.compile(r" *[^ \n]*\Z")
 _LONGEST_TAIL = 32
 
@@ -54,7 +64,10 @@ def split_open_word(text: str) -> tuple[str, str]:
 
 def needs_space(before: str, after: str) -> bool:
     """Whether a reader would take the two as separate words that have lost the space between."""
-    is_apostrophe = before[-1] in "'’" and before[-2:-1].isalpha()
-    if is_apostrophe or UNSPACED.search(before[-1] + after[0]):
-        return False
-    return bool(_ENDS_WORD.search(before[-2:]) and _BEGINS_WORD.match(after))
+    before, after = before[-8:], after[:8]
+    return not (
+        _CLINGS_ON.search(before)
+        or _CLINGS_BACK.match(after)
+        or _CONTRACTION.match(f"{before[-2:]}|{after}")
+        or _FULL_WIDTH.search(before[-1] + after[0])
+    )
