@@ -7,12 +7,12 @@ TIME ?= 150m
 BATCH = --batch 64 --bptt 48 --seed 0
 BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
 
-.PHONY: demo test lint docs english bench bench-gpu
+.PHONY: demo test lint docs english bench bench-gpu fuzz
 
 $(BIN)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip show --quiet torch 2>/dev/null || $(BIN)/pip install --quiet "$(TORCH)"
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]" $(PINS)
 	touch $@
 
 demo: $(BIN)/.installed
@@ -30,6 +30,9 @@ lint: $(BIN)/.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(BIN)/.installed
+	FUZZ_SECONDS=600 $(BIN)/pytest -q -s tests/fuzz
 
 docs: $(BIN)/.installed
 	$(BIN)/python -m tests.docs.reference > docs/commands.md

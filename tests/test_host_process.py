@@ -1,7 +1,16 @@
 """As a library, textgen leaves its host's process as it found it."""
 
+import gc
 import subprocess
 import sys
+import weakref
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+
+import textgen
 
 # What these libraries do when they are imported is their own affair, so they come first.
 PROGRAM = """
@@ -32,7 +41,72 @@ print([name for name, value in settings().items() if value != before[name]])
 """
 
 
+@contextmanager
+def float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_training_sampling_and_a_half_read_scoring_change_no_setting(tmp_path):
     (tmp_path / "long.csv").write_text("id,text\n1,Short.\n2," + "A very long cell. " * 9000)
     result = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("[]\n", "")
+
+
+@pytest.mark.parametrize("setting", [torch.no_grad, torch.inference_mode, float64])
+def test_training_does_not_depend_on_the_hosts_torch_settings(corpus, setting):
+    run = {"steps": 12, "hidden": 16, "vocab": 600, "dropout": 0.1, "seed": 0, "device": "cpu"}
+    expected = textgen.train(corpus, **run).saved.weights
+    with setting():
+        np.testing.assert_equal(textgen.train(corpus, **run).saved.weights, expected)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "ngram", "voices", "pairs"])
+def test_a_dropped_model_is_freed_without_a_collection(trained, kind):
+    model = textgen.load(trained(kind).path)
+    arrays = [*map(weakref.ref, model.saved.weights.values()), weakref.ref(model.saved.tokenizer)]
+    gc.disable()
+    try:
+        (
+            model.sample("May", length=20),
+            model.sample("May", beam=2),
+            model.score("May\t05", by="word"),
+        )
+        del model
+        assert not any(array() is not None for array in arrays)
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m: textgen.train(5),
+        lambda m: textgen.train([b"a.txt"]),
+        lambda m: textgen.train("a.txt", steps="ten"),
+        lambda m: textgen.train("a.txt", lines="no"),
+        lambda m: textgen.train("a.txt", out=3),
+        lambda m: textgen.train("a.txt", speaker=[1]),
+        lambda m: textgen.finetune("a.txt", 3),
+        lambda m: textgen.resume(None),
+        lambda m: textgen.load(3),
+        lambda m: m.sample(None),
+        lambda m: m.sample(temp="hot"),
+        lambda m: m.sample(stop=b"."),
+        lambda m: m.samples(n=2.5),
+        lambda m: m.score(b"bytes"),
+        lambda m: m.score("a", context=3),
+        lambda m: [*m.scores(None)],
+        lambda m: m.score_whole(3),
+        lambda m: m.suggest("a", "5"),
+        lambda m: m.chat(speaker=1),
+        lambda m: m.chat().reply(None),
+        lambda m: [*m.scene("two")],
+    ],
+)
+def test_a_value_of_the_wrong_type_gets_a_clear_error(trained, call):
+    with pytest.raises(textgen.TextgenError, match=r"(must be|is named by) .*, not "):
+        call(trained("voices"))

@@ -1,5 +1,7 @@
 """The failures that a user can mend. Each message is one line: the cause, then the way out."""
 
+import re
+
 
 class TextgenError(Exception):
     """Something about the files, the machine or the run stops the job (exit status 1)."""
@@ -10,5 +12,6 @@ class UsageError(TextgenError, ValueError):
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    # On a CPU and on MPS, torch raises a plain RuntimeError.
-    return isinstance(error, MemoryError) or "memory" in str(error).lower()
+    # On a CPU, on MPS and in cuDNN, torch raises a plain RuntimeError.
+    words = "out of memory|can't allocate memory|not enough memory|ALLOC(ATION)?_FAILED"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error)))

@@ -8,9 +8,11 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from numbers import Integral
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get_type_hints
 
 from textgen.errors import UsageError
+from textgen.type_hints import has_type
 
 Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
 Sources = Source | Sequence[Source]
@@ -43,7 +45,7 @@ class Advanced(Flag):
 
 def _whole(low: int, high: float = math.inf) -> Rule:
     span = f"from {low} to {high:,}" if high < math.inf else f"of {low} or more"
-    return Rule(f"a whole number {span}", lambda value: low <= value <= high and not value % 1 > 0)
+    return Rule(f"a whole number {span}", lambda value: low <= value <= high)
 
 
 def _choice(kind: type[Flag], help: str, choices: object) -> Flag:
@@ -62,11 +64,6 @@ def _is_encoding(name: str) -> bool:
 def listed(value: str | Sequence[str] | None) -> list[str]:
     """An option that takes one string or several."""
     return [value] if isinstance(value, str) else list(value or ())
-
-
-def source_list(sources: Sources) -> list[str]:
-    several = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return [os.fspath(source) for source in several]
 
 
 def parse_duration(duration: str | float) -> float:
@@ -146,7 +143,7 @@ class FinetuneOptions(LineOptions, total=False):
     batch: Annotated[int | None, Advanced("Sequences in each step.", "N", _COUNT)]
     bptt: Annotated[int | None, Advanced("Tokens that a gradient flows back through.", "N", _COUNT)]
     dropout: Annotated[float | None, Advanced("The share to drop, against overfitting.", "SHARE", _DROPOUT)]
-    force: Annotated[bool, Advanced("Let --out replace an existing file.")]
+    force: Annotated[bool, Advanced("Let --out replace an existing model.")]
     device: Device
 
 
@@ -207,16 +204,24 @@ def declared(options: type) -> dict[str, tuple[Any, Flag]]:
 
 
 def checked(options: type, keywords: Mapping[str, Any]) -> Any:
-    """The keywords that are not None, as plain values, if each keeps its flag's rule."""
+    """The keywords that are not None, as plain values, if each keeps its type and rule."""
     given = {}
     for name, value in keywords.items():
         if name not in declared(options):
             raise TypeError(f"unexpected keyword argument '{name}'")
         if value is not None:
             given[name] = value = _plain(value)
-            if (rule := declared(options)[name][1].rule) and not rule.holds(value):
-                raise UsageError(f"{flag_name(name)} must be {rule.words}, not {value!r}.")
+            hint, flag = declared(options)[name]
+            if not has_type(value, hint) or (flag.rule and not flag.rule.holds(value)):
+                plain = "a string" if flag.metavar else "True or False"
+                words = flag.rule.words if flag.rule else plain
+                raise UsageError(f"{flag_name(name)} must be {words}, not {value!r}.")
     return given
+
+
+def check_count(flag: str, value: Any, most: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise UsageError(f"{flag} must be {_whole(1, most).words}, not {value!r}.")
 
 
 def _plain(value: Any) -> Any:
@@ -227,7 +232,8 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
+    is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return list(value) if is_several else value
 
 
 def select(options: type, keywords: Mapping[str, Any]) -> Any:

@@ -138,7 +138,7 @@ def test_users_text_stays_text(model, cli, command):
         (["inspect", "x" * 2001, "--html", "r.html"], 2, "2,000"),
         (["inspect", "--html", "corpus.txt"], 1, "--force"),
         (["inspect", "--html", "models/play.safetensors", "--force"], 2, "--html"),
-        (["train", ".", "--out", "corpus.txt", "--force"], 2, "reads"),
+        (["train", ".", "--out", "corpus.txt", "--force"], 2, "not a model"),
         (["inspect", "--html", "no/r.html"], 1, "no/r.html"),
     ],
 )

@@ -107,6 +107,10 @@ def test_a_newer_format_is_refused(trained):
         lambda d, a: d["settings"].update(arch="transformer"),
         lambda d, a: d["tokenizer"].update(characters="abc"),
         lambda d, a: d["history"].update(curve=[]),
+        lambda d, a: d["history"].update(seconds=None),
+        lambda d, a: d["history"].update(valid_bits_per_char=np.nan),
+        lambda d, a: d["history"].update(curve=[[0, 0, np.inf, 1]]),
+        lambda d, a: d["history"].update(sources=[1]),
         lambda d, a: d.pop("history"),
         lambda d, a: a.pop("head.bias"),
         lambda d, a: a.update({"head.bias": a["head.bias"] * np.nan}),
@@ -116,6 +120,15 @@ def test_a_newer_format_is_refused(trained):
 def test_false_claims_are_refused(trained, change):
     with pytest.raises(textgen.TextgenError, match="damaged"):
         textgen.load(rewrite(trained("gru").path, change))
+
+
+@pytest.mark.parametrize("name", ["0.probability", "1.probability", "1.backoff", "2.keys"])
+def test_negative_counts_are_refused(trained, name):
+    def negate(_, arrays):
+        arrays[f"ngrams.{name}"] *= -1
+
+    with pytest.raises(textgen.TextgenError, match="damaged"):
+        textgen.load(rewrite(trained("ngram").path, negate))
 
 
 def test_a_full_disk_keeps_the_last_good_file(trained, monkeypatch):

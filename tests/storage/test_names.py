@@ -22,15 +22,54 @@ def test_runs_at_the_same_time_get_different_paths():
             pytest.fail("claimed twice")
 
 
-def test_out_replaces_a_file_only_by_force_and_never_a_source(corpus):
-    Path("mine.bin").write_text("precious")
+def test_out_replaces_a_model_only_by_force_even_a_damaged_one(corpus):
+    whole = textgen.train(corpus, arch="ngram", order=2, out="mine.bin").path.read_bytes()
     with pytest.raises(textgen.TextgenError, match="--force"):
         textgen.train(corpus, arch="ngram", out="mine.bin")
-    assert Path("mine.bin").read_text() == "precious"
-    with pytest.raises(textgen.TextgenError, match="reads"):
-        textgen.train(corpus, arch="ngram", out=corpus, force=True)
-    textgen.train(corpus, arch="ngram", out="mine.bin", force=True)
-    assert textgen.load("mine.bin").saved.config.arch == "ngram"
+    for kept in (None, 500, 0):
+        Path("mine.bin").write_bytes(whole[:kept])
+        textgen.train(corpus, arch="ngram", order=3, out="mine.bin", force=True)
+        assert textgen.load("mine.bin").saved.config.order == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "out"),
+    [("corpus.txt", "corpus.txt"), ("-", "corpus.txt"), ("~/corpus.txt", "corpus.txt"),
+     ("corpus.txt", "~/corpus.txt"), ("corpus.txt", "link.bin"), ("corpus.txt", "cv.bin"),
+     ("corpus.txt", os.devnull)],
+)  # fmt: skip
+def test_a_model_is_written_over_nothing_else(corpus, cli, monkeypatch, tmp_path, source, out):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("link.bin").symlink_to(corpus)
+    Path("cv.bin.resume").write_text("precious")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = cli("train", source, "--arch", "ngram", "--out", out, "--force")
+    assert (result.status, "is not a model" in result.err) == (2, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_tilde_is_the_home_folder(corpus, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert cli("train", corpus, "--arch", "ngram", "--out=~/m").status == 0
+    assert cli("inspect", "--model=~/m", "--html=~/m.html").status == 0
+    assert (sorted(os.listdir()), sorted(os.listdir("home"))) == ([corpus, "home"], ["m", "m.html"])
+
+
+def test_replacing_a_file_follows_a_link_and_keeps_its_permissions(corpus):
+    textgen.train(corpus, arch="ngram", order=2, out="real.bin").path.chmod(0o600)
+    Path("link.bin").symlink_to("real.bin")
+    textgen.train(corpus, arch="ngram", order=3, out="link.bin", force=True)
+    assert Path("link.bin").is_symlink()
+    assert textgen.load("real.bin").saved.config.order == 3
+    assert Path("real.bin").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_link_that_leads_nowhere_is_passed_over(corpus, cli):
+    Path("models/folder.safetensors").mkdir(parents=True)
+    Path("models/corpus.safetensors").symlink_to("gone")
+    assert textgen.train(corpus, arch="ngram").path.stem == "corpus-2"
+    assert [model["name"] for model in cli("models", "--json").records] == ["corpus-2", "english"]
+    assert textgen.load().path.stem == "corpus-2"
 
 
 def test_an_unwritable_place_is_found_before_anything_is_read(corpus):

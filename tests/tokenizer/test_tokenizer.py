@@ -62,3 +62,16 @@ def test_added_words_are_single_tokens_and_any_text_still_comes_back(trained, te
     assert tokenizer.decode(tokenizer.encode(text + "😀")) == text + "😀"
     shown = [tokenizer.shown(token) for token in tokenizer.encode("Zuko Zuko, Zukovich")]
     assert (shown[:3], " Zuko" in shown[3:]) == (["Zuko", " Zuko", ","], False)
+
+
+@pytest.mark.parametrize("unit", UNITS)
+@given(
+    sample=st.text() | st.text("天地玄黄▅▁a \t\r\n\0\ufffd", min_size=1),
+    text=st.text() | AWKWARD.map("".join),
+    size=st.sampled_from([None, 257, 260, 400]),
+)
+@example(sample="天地玄黄", text="天地 玄黄", size=None)
+@example(sample="▅▅ab", text="a▅ b", size=None)
+def test_text_comes_back_from_a_tokenizer_that_was_trained_on_anything(unit, sample, text, size):
+    tokenizer = learn_tokenizer(sample * 3, unit, size, 20)
+    assert tokenizer.decode(tokenizer.encode(text + sample)) == text + sample

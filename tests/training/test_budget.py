@@ -1,15 +1,19 @@
 """Timed runs, on a clock that moves only when the test says so."""
 
 import signal
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textgen.training import train
+from textgen.training import loop, plan, train
 from textgen.training.budget import MIN_STEPS, Budget
 from textgen.training.events import Interrupted, TrainingObserver
 from textgen.training.step import Learner
+
+TRIAL_STEPS = 2
 
 
 class Clock:
@@ -66,7 +70,7 @@ def test_a_budget_of_steps_ignores_the_clock_but_for_checkpoints():
 
 def test_a_timed_run_fills_its_time_and_ends_its_schedule(corpus, clock):
     history = timed_run(corpus, clock, "1m")
-    assert (history.steps, history.seconds) == (120, 60)
+    assert (history.steps, history.seconds) == (120 - TRIAL_STEPS, 60)
     assert max(clock.factors) == 1
     assert clock.factors[-1] < 0.03
 
@@ -89,4 +93,38 @@ def test_the_time_that_a_run_lies_stopped_is_not_counted(corpus, clock):
         timed_run(corpus, clock, "1m", Stop())
     clock.now += 3600
     _, model = train.resume(stop.value.path, "auto", TrainingObserver(), clock)
-    assert (model.history.steps, model.history.seconds) == (120, 60)
+    assert (model.history.steps, model.history.seconds) == (120 - TRIAL_STEPS, 60)
+
+
+def test_a_timed_run_is_planned_for_the_speed_that_it_measures(corpus, clock):
+    class Watcher(TrainingObserver):
+        def planned(self, model, plan):
+            self.plan = plan
+
+    recipe = train.Recipe({"time": 60, "batch": 4, "bptt": 8}, watcher := Watcher())
+    steps = train.train([corpus], recipe, clock=clock)[1].history.steps
+    assert steps / 4 < watcher.plan.steps < 4 * steps
+
+
+def test_no_part_of_a_corpus_is_read_again_while_another_is_unread(monkeypatch, play):
+    Path("marked").write_text(
+        "".join(f"{line} {n}\n" for n, line in enumerate(play.split("\n"))), "utf-8"
+    )
+    read = []
+
+    def planned(*arguments):
+        config, chosen = plan.plan_training(*arguments)
+        return config, replace(chosen, parts=3)
+
+    def batches(dataset, *arguments, real=loop.make_batches):
+        read.append(dataset.tokens.tobytes())
+        return real(dataset, *arguments)
+
+    monkeypatch.setattr(train, "plan_training", planned)
+    monkeypatch.setattr(loop, "make_batches", batches)
+    train.train(
+        ["marked"], train.Recipe({"epochs": 1.9, "hidden": 8, "unit": "char"}, TrainingObserver())
+    )
+    assert len(set(read[:3])) == 3
+    assert read[3:6] == read[:3]
+    assert sum(map(len, read[:3])) / 2 > 0.85 * Path("marked").stat().st_size  # two bytes a token

@@ -159,3 +159,16 @@ def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(corpu
     Path("short.txt").write_text(play[-3000:], "utf-8")
     long, short = (textgen.finetune(f"{n}.txt", base, steps=40, seed=0) for n in ("long", "short"))
     assert (base.saved.is_tied, long.saved.is_tied, short.saved.is_tied) == (True, True, False)
+
+
+def test_a_text_that_the_base_finds_very_hard_is_not_taken_for_divergence(cli):
+    random = np.random.default_rng(0)
+    rows = (f"May {n}\t{''.join(random.choice([*'qzxjkQZXJK'], 8))}\n" for n in range(300))
+    Path("hard.tsv").write_text("".join(rows))
+    base = Path(__file__).parents[1] / "storage/format-1/pairs.safetensors"
+    result = cli(
+        "finetune", "hard.tsv", "-m", base, "--steps", 40, "--lr", 1e-4, "--seed", 0, "--json"
+    )
+    (record,) = result.records
+    assert "diverged" not in result.err
+    assert record["valid_bits_per_char"] < record["base_valid_bits_per_char"]

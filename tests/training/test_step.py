@@ -47,7 +47,9 @@ def learner_and_batch(model, **changes):
     plan = replace(plan, tied=False, dropout=0.0, negatives=0, **changes)
     tokens = torch.tensor(list(b"the keeper is upstairs!!")).view(6, 4)
     batch = Batch(tokens[:-1], tokens[1:].flatten(), None, True, None)
-    return Learner(model, plan, None, Device(torch.device("cpu"), None)), batch
+    return Learner(
+        model.config, model.weights, plan, None, Device(torch.device("cpu"), None)
+    ), batch
 
 
 def test_steps_follow_the_equations_of_clipping_and_adamw(untrained):

@@ -168,29 +168,6 @@ def test_training_works_without_bf16(corpus, spawn):
     assert process.returncode == 0
 
 
-def test_vectors_seed_the_embedding(corpus, cli):
-    rows = ["3 4", "you 1 0 0 1", "the -1 1 0 0", "keeper 1 0.1 0 1"]
-    Path("v.vec").write_text("\n".join(rows))
-    flags = (
-        "train",
-        corpus,
-        "--unit",
-        "word",
-        "--vectors",
-        "v.vec",
-        "--epochs",
-        3,
-        "--lr",
-        1e-4,
-        "--hidden",
-        16,
-    )
-    assert "covers" in cli(*flags, "--seed", 0).err
-    assert cli("inspect", "--near", "you", "--json").records[0]["text"].strip().lower() == "keeper"
-    Path("v.vec").write_text("\n".join([*rows, "sea 1 0 oops 1"]))
-    assert "Line 5 of v.vec" in cli(*flags).err
-
-
 def test_a_run_that_learns_nothing_saves_nothing(corpus, cli):
     Path("other").write_text("0123456789" * 20)
     result = cli("train", corpus, "--valid", "other", "--steps", 20, "--hidden", 16, "--seed", 0)

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from textgen.errors import UsageError
 from textgen.models.predictor import Turn
-from textgen.options import SampleOptions
+from textgen.options import SampleOptions, check_count
 
 if TYPE_CHECKING:
     from textgen.api.model import Model
@@ -41,8 +40,7 @@ class Conversation:
 
     def scene(self, prompt: str, count: int, speakers: Sequence[str]) -> Iterator[Speech]:
         """`count` speeches. The first begins with `prompt`, and nobody speaks twice in a row."""
-        if count < 1:
-            raise UsageError(f"--turns must be 1 or more, not {count}.")
+        check_count("--turns", count)
         known = self._model.speakers
         cast = [known[self._model.voice_of(name) - 1] for name in speakers] or known or _NAMELESS
         self._turns.extend(self._model.turns_in(self._options.pop("reply_to", None) or ""))

@@ -42,6 +42,7 @@ from textgen.options import (
     ScoreOptions,
     Source,
     SuggestOptions,
+    check_count,
     checked,
     listed,
 )
@@ -52,6 +53,7 @@ from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
 from textgen.tokenizer.words import SENTENCE_MARKS
+from textgen.type_hints import require
 
 if TYPE_CHECKING:
     from textgen.report.page import Report
@@ -61,7 +63,7 @@ MAX_SUGGESTIONS = 500
 
 class Model:
     def __init__(self, path: Path, saved: SavedModel) -> None:
-        self.path, self.saved = path, saved
+        self.path, self.saved, self.observer = path, saved, Observer()
         self._cpu_predictors: dict[bool, Predictor] = {}  # with and without the cache
 
     @staticmethod
@@ -188,7 +190,7 @@ class Model:
 
     def scores(self, texts: Iterable[str], **options: Unpack[ScoreOptions]) -> Iterator[Score]:
         """Each text's score, in order. They are scored in batches: far faster than one by one."""
-        first, second = itertools.tee([texts] if isinstance(texts, str) else texts)
+        first, second = itertools.tee(_each(texts))
         is_long, normalized = look_ahead(self.saved, map(self.normalize, first))
         scorer = self._scorer(options, is_long)
         typed, scores = map(scorer.trim, second), scorer.score(map(scorer.trim, normalized))
@@ -202,7 +204,7 @@ class Model:
         **options: Unpack[ScoreOptions],
     ) -> list[Accuracy]:
         """How often a good text is likelier than its bad one: in each group, and then in all."""
-        good, bad, groups = list(good), list(bad), list(groups)
+        good, bad, groups = [*_each(good)], [*_each(bad)], [*_each(groups)]
         if not len(good) == len(bad) == len(groups or good) > 0:
             raise UsageError("Give as many bad texts, and groups if any, as there are good ones.")
         texts = itertools.chain(*zip(good, bad, strict=True))
@@ -214,14 +216,11 @@ class Model:
         if options.get("by"):
             raise UsageError("--by breaks down single texts; leave out --whole.")
         scorer = self._scorer(options, is_long=False)  # one stream gives a GPU little to do
-        return scorer.score_whole(
-            map(self.normalize, [blocks] if isinstance(blocks, str) else blocks)
-        )
+        return scorer.score_whole(map(self.normalize, _each(blocks)))
 
     def suggest(self, text: str, n: int = 5, **options: Unpack[SuggestOptions]) -> list[Suggestion]:
         """The likeliest next whole words, or completions of a word that has been begun."""
-        if not 1 <= n <= MAX_SUGGESTIONS:
-            raise UsageError(f"-n must be between 1 and {MAX_SUGGESTIONS}, not {n}.")
+        check_count("-n", n, MAX_SUGGESTIONS)
         given = checked(SuggestOptions, options)
         predictor, text = self._predictor(given, (), is_long=False), self.normalize(text)
         return suggest(predictor, self.saved.tokenizer, self._valid, text, n, given.get("temp", 1))
@@ -252,6 +251,7 @@ class Model:
         """The number of a voice, from 1. A model without voices speaks as 0, which is anybody."""
         if speaker is None:
             return min(1, len(self.speakers))
+        require(speaker, str, "A speaker must be a string")
         keys = [name_key(name) for name in self.speakers]
         if name_key(speaker) not in keys:
             way_out = f"try {', '.join(self.speakers)}" if keys else "finetune teaches one"
@@ -277,6 +277,7 @@ class Model:
 
     def normalize(self, text: str) -> str:
         """`text` as the model's own corpus would have spelled it."""
+        require(text, str, "A text must be a string")
         text = normalize_typed(text)
         return straighten_quotes(text) if self.saved.tokenizer.straight_quotes else text
 
@@ -308,7 +309,8 @@ class Model:
         self, options: PredictOptions, turns: Sequence[Turn], is_long: bool
     ) -> Predictor:
         use_cache, voice = options.get("attention", True), self.voice_of(options.get("speaker"))
-        predictor = gpu_network(self.saved, options.get("device", "auto"), is_long, use_cache)
+        device = options.get("device", "auto")
+        predictor = gpu_network(self.saved, device, is_long, use_cache, self.observer)
         if predictor is None:
             if use_cache not in self._cpu_predictors:
                 self._cpu_predictors[use_cache] = self.saved.predictor(use_cache=use_cache)
@@ -331,13 +333,14 @@ class Model:
 
 def load(model: ModelName | None = None, *, observer: Observer | None = None) -> Model:
     """Open a path or a name in `models/`. The default is the newest there, else `english`."""
-    return Model.open(find_model(model, observer or Observer()))
+    opened = Model.open(find_model(model, observer := observer or Observer()))
+    opened.observer = observer
+    return opened
 
 
 def _check_sampling(count: int, options: SampleOptions) -> SampleOptions:
     given = checked(SampleOptions, options)
-    if count < 1:
-        raise UsageError(f"-n must be 1 or more, not {count}.")
+    check_count("-n", count)
     if "beam" in given:
         by_chance = given.keys() & {"avoid", *FILTERS}
         if by_chance or given.get("temp") or given.get("repetition_penalty", 1) != 1:
@@ -348,6 +351,11 @@ def _check_sampling(count: int, options: SampleOptions) -> SampleOptions:
         if count > given["beam"]:
             raise UsageError(f"-n {count} needs a --beam of at least {count}.")
     return given
+
+
+def _each(texts: Iterable[str]) -> Iterable[str]:
+    require(texts, Iterable, "Texts must be strings")
+    return [texts] if isinstance(texts, str | bytes) else texts
 
 
 def _with_quotes_of(typed: str, score: Score) -> Score:

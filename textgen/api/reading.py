@@ -5,7 +5,8 @@ from typing import Unpack
 
 from textgen.corpus.reader import read_documents
 from textgen.observer import Observer
-from textgen.options import ReadOptions, Sources, checked, source_list
+from textgen.options import ReadOptions, Sources, checked
+from textgen.paths import source_list
 
 
 def read(

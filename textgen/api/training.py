@@ -3,7 +3,8 @@
 from typing import Unpack
 
 from textgen.api.model import Model
-from textgen.options import DeviceName, FinetuneOptions, Sources, TrainOptions, checked, source_list
+from textgen.options import DeviceName, FinetuneOptions, Sources, TrainOptions, checked
+from textgen.paths import source_list
 from textgen.storage.names import ModelName, find_model, find_stopped_run
 from textgen.training import train as procedure
 from textgen.training.choose_base import choose_base

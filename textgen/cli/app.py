@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -74,9 +75,9 @@ def run(arguments: list[str]) -> int:
         return _fail("Out of memory; use less text, a smaller model or --device cpu.", 1)
     except (KeyboardInterrupt, typer.Abort):
         return 130
-    except BrokenPipeError:
-        return 0
     except OSError as error:
+        if console.is_closed_pipe(error):
+            return 0
         return _fail(f"{error.filename or 'Could not write the output'}: {error.strerror}.", 1)
     return status or 0
 
@@ -100,12 +101,22 @@ def tune_process() -> None:
         mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
+def _interrupt(*_: object) -> None:
+    """The first Ctrl-C ends a command tidily. A second one ends it at once."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     tune_process()
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
     status = run(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError:  # or Python would try again as it exits, and complain
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # or Python would try again as it exits, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(status)

@@ -1,12 +1,17 @@
 """Writing to the terminal. Users' text goes through here, and stays text."""
 
 import csv
+import errno
 import io
 import json
+import os
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,7 +32,10 @@ _NUMBER = re.compile(r"[-+](?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?%?")
 
 
 def prepare_streams() -> None:
-    sys.stderr = sys.stderr or io.StringIO()  # None if it was closed, as by 2>&-
+    # A stream is None if it was closed, as by <&-. Its number must not go to the next file opened.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
@@ -80,7 +88,23 @@ def show(*things: Any) -> None:
 
 
 def remark(message: str) -> None:
-    print(one_line(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a terminal that has closed must not stop a run from saving
+        print(one_line(message), file=sys.stderr, flush=True)
+
+
+def quoted(*arguments: str) -> str:
+    """The arguments as this platform's shell wants them. cmd.exe keeps single quotes."""
+    if sys.platform != "win32":
+        return shlex.join(arguments)
+    return " ".join(
+        text if re.fullmatch(r"[\w./\\:-]+", text) else '"' + text.replace('"', '""') + '"'
+        for text in arguments
+    )
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    is_windows_kind = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or is_windows_kind
 
 
 def rich_console(*, stderr: bool = False) -> "Console":
@@ -106,8 +130,10 @@ def _emit(text: str, flush: bool) -> None:
         sys.stdout.write(text)
         if flush:
             sys.stdout.flush()
-    except BrokenPipeError:  # which Typer would count as a failure
-        raise typer.Exit from None
+    except OSError as error:
+        if is_closed_pipe(error):  # which Typer would count as a failure
+            raise typer.Exit from None
+        raise
 
 
 class Remarks(Observer):

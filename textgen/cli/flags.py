@@ -107,9 +107,8 @@ def only(name: str, values: list[T]) -> T:
 
 
 def each_model(names: list[str] | None) -> list["textgen.Model"]:
-    return [textgen.load(name) for name in names or []] or [
-        textgen.load(observer=console.Remarks())
-    ]
+    chosen: Sequence[str | None] = names or [None]
+    return [textgen.load(name, observer=console.Remarks()) for name in chosen]
 
 
 def one_model(names: list[str] | None) -> "textgen.Model":

@@ -9,6 +9,7 @@ from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.figures import sparkline
+from textgen.paths import as_path
 
 
 def inspect(
@@ -35,7 +36,7 @@ def inspect(
         )
     opened = flags.one_model(model)
     if html is not None:
-        _write_report(opened, text and flags.typed_or_piped(text), Path(html), force, as_json)
+        _write_report(opened, text and flags.typed_or_piped(text), as_path(html), force, as_json)
     if near is not None:
         _show_neighbours(opened, near, as_json)
     elif html is None:
@@ -48,7 +49,7 @@ def _write_report(
     from textgen.report.page import check_destination
     from textgen.storage.names import is_same_file
 
-    if is_same_file(path := path.expanduser(), model.path):
+    if is_same_file(path, model.path):
         raise UsageError("--html names the model itself; give a new name, such as report.html.")
     check_destination(path, force)  # before the work
     model.report(text).save(path, force=force)

@@ -10,7 +10,7 @@ from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.observer import Observer
-from textgen.options import SampleOptions, listed
+from textgen.options import SampleOptions, check_count, listed
 
 if TYPE_CHECKING:
     from textgen.generation.batching import Chunk
@@ -88,8 +88,7 @@ def _scenes(
     options: SampleOptions,
     json_labels: dict[str, Any] | None,
 ) -> None:
-    if count < 1:
-        raise UsageError(f"-n must be 1 or more, not {count}.")
+    check_count("-n", count)
     for number in range(count):
         seed = None if (first := options.get("seed")) is None else first + number
         if number and json_labels is None:

@@ -5,6 +5,7 @@ from typing import Annotated, Unpack
 
 from textgen.cli import console, flags
 from textgen.options import TableOptions, select
+from textgen.paths import source_list
 
 
 def speakers(
@@ -21,7 +22,7 @@ def speakers(
     from textgen.corpus.reader import count_speakers
 
     with console.Remarks() as remarks:
-        cast = count_speakers(sources, select(TableOptions, options), remarks)
+        cast = count_speakers(source_list(sources), select(TableOptions, options), remarks)
     if as_json:
         for speaker in cast:
             console.write_json(asdict(speaker))

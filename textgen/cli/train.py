@@ -1,6 +1,5 @@
 """`textgen train` and `textgen finetune`."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Unpack
 
@@ -77,7 +76,10 @@ def _run(
                 model = start(sources or [], observer=display, **keywords)
     except Interrupted as stop:
         if is_main():
-            path, kept = shlex.quote(str(stop.path)), f" {stop.path} has the best weights so far."
+            path, kept = (
+                console.quoted(str(stop.path)),
+                f" {stop.path} has the best weights so far.",
+            )
             again = ", with the same text on standard input" if stop.reads_stdin else ""
             console.remark(f"Stopped.{kept * stop.has_model} To go on{again}:")
             console.remark(f"  textgen {start.__name__} --resume {path}")

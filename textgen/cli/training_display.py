@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,8 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
     def __exit__(self, *_: object) -> None:
         super().__exit__()
         if self._live:
-            self._live.stop()
+            with suppress(OSError):
+                self._live.stop()
 
     def remark(self, message: str) -> None:
         if not self._is_silent:
@@ -89,8 +91,9 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
             self._live = Live(
                 console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
             )
+        with suppress(OSError):  # the terminal may have closed
             self._live.start()
-        self._live.update(self._panel(status, self._live), refresh=True)
+            self._live.update(self._panel(status, self._live), refresh=True)
 
     def _fresh_sample(self, snapshot: SavedModel) -> str:
         try:

@@ -1,6 +1,5 @@
 """What a finished run prints: where the model is, how good it is, and what to type next."""
 
-import shlex
 import textwrap
 
 from textgen.api.model import Model
@@ -54,11 +53,11 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool, arguments:
         ):
             lines += ["", f"{label}:", textwrap.indent(textwrap.fill(text, 76), "  ")]
     console.write("\n".join(lines) + "\n", flush=True)
-    name = shlex.quote(short_name(model.path))
+    name = console.quoted(short_name(model.path))
     console.remark("")
     if comparison := english_comparison(history):
         console.remark(f"{comparison} Fine-tuning it will write far better:")
-        console.remark(f"  textgen finetune {shlex.join(arguments)} -m english")
+        console.remark(f"  textgen finetune {console.quoted(*arguments)} -m english")
         console.remark("")
     console.remark("Next:")
     for command, example in zip(("sample", "score"), _NEXT[mode.name], strict=True):

@@ -20,6 +20,7 @@ from textgen.corpus.download import book_number, fetch_book
 from textgen.errors import TextgenError
 from textgen.observer import Observer
 from textgen.options import Source
+from textgen.paths import as_path, shown_name
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 # Text packs to about a quarter of its size, and a decompression bomb to a thousandth.
@@ -67,23 +68,29 @@ def source_name(source: Source) -> str:
         return "stdin"
     if (number := book_number(source)) is not None:
         return f"gutenberg-{number}"
-    path = Path(os.path.normpath(Path(source).expanduser().absolute()))
-    name = path.name if path.is_dir() else Path(_PACKED_SUFFIXES.sub("", path.name)).stem
+    name = shown_name(source)
+    name = name if as_path(source).is_dir() else Path(_PACKED_SUFFIXES.sub("", name)).stem
     return name.lstrip(".") or "text"
 
 
-def open_files(source: Source, passed_over: list[str], observer: Observer) -> Iterator[File]:
-    """The files of a source in order of name. Hidden and special ones go into `passed_over`."""
+def open_files(
+    source: Source, passed_over: list[str], observer: Observer, is_streamed: bool = False
+) -> Iterator[File]:
+    """The files of a source in order of name. Hidden and special ones go into `passed_over`.
+
+    A streamed file is unpacked as it is read, within `explain_damage`, and may be of any size.
+    """
     if source == "-":
         yield from _open_stream("stdin", sys.stdin.buffer, passed_over, named_by_user=True)
         return
     number = book_number(source)
-    path = Path(source).expanduser() if number is None else fetch_book(number, observer)
+    path = as_path(source) if number is None else fetch_book(number, observer)
     try:
         is_folder = path.is_dir()
         for file_path in _walk(path, passed_over) if is_folder else [path]:
             with file_path.open("rb") as stream:
-                yield from _open_stream(file_path.name, stream, passed_over, not is_folder)
+                name = shown_name(file_path)
+                yield from _open_stream(name, stream, passed_over, not is_folder, is_streamed)
     except FileNotFoundError:
         raise TextgenError(f"{source} does not exist; check the name and the folder.") from None
     except OSError as error:
@@ -107,12 +114,17 @@ def _walk(folder: Path, passed_over: list[str], above: tuple[Path, ...] = ()) ->
 
 
 def _is_hidden(path: str) -> bool:
-    parts = PurePosixPath(path).parts
-    return any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in parts)
+    # Word keeps its owner's name in ~$draft.docx while draft.docx is open.
+    parts = set(PurePosixPath(path).parts) - {".."}
+    return any(part == "__MACOSX" or part.startswith((".", "~$")) for part in parts)
 
 
 def _open_stream(
-    name: str, stream: IO[bytes], passed_over: list[str], named_by_user: bool
+    name: str,
+    stream: IO[bytes],
+    passed_over: list[str],
+    named_by_user: bool,
+    is_streamed: bool = False,
 ) -> Iterator[File]:
     if not stream.seekable():
         with _Unpacker(name, MAX_UNPACKED_BYTES, passed_over).copy(stream) as copy:
@@ -120,8 +132,15 @@ def _open_stream(
         return
     size = stream.seek(0, os.SEEK_END)
     limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, size * MAX_PACKING_RATIO))
+    unpacker = _Unpacker(name, limit, passed_over, is_streamed)
+    with explain_damage(name):
+        yield from unpacker.unpack(File(name, stream, named_by_user))
+
+
+@contextmanager
+def explain_damage(name: str) -> Iterator[None]:
     try:
-        yield from _Unpacker(name, limit, passed_over).unpack(File(name, stream, named_by_user))
+        yield
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise TextgenError(f"{name} is damaged or cut short ({cause}); get a new copy.") from None
@@ -134,6 +153,7 @@ class _Unpacker:
     name: str
     limit: int
     passed_over: list[str]
+    is_streamed: bool = False
     unpacked: int = 0
 
     def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
@@ -158,6 +178,9 @@ class _Unpacker:
     @contextmanager
     def copy(self, stream: IO[bytes]) -> Iterator[IO[bytes]]:
         """A seekable copy. It shows damage and excess before any of the text has been used."""
+        if self.is_streamed:
+            yield stream
+            return
         with tempfile.SpooledTemporaryFile(max_size=16 * _CHUNK_BYTES) as copy:
             while chunk := stream.read(_CHUNK_BYTES):
                 self._count(len(chunk))

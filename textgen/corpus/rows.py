@@ -156,9 +156,14 @@ def object_rows(records: Callable[[], Iterable[tuple[int, Record]]]) -> Iterator
 
 
 def cell_text(value: object) -> str:
-    if isinstance(value, list):
-        return "\n".join(map(cell_text, value))
-    if isinstance(value, dict):  # such as a message's author
-        return cell_text(value.get("name") or value.get("username"))
-    # Escapes can spell what decoding never saw: other line ends, or half of an emoji.
-    return "" if value is None else normalize(str(value).encode(errors="replace").decode()).strip()
+    """A list's items go on lines of their own, however deep they lie."""
+    lines, stack = [], [value]
+    while stack:
+        if isinstance(value := stack.pop(), list):
+            stack += reversed(value)
+        elif isinstance(value, dict):  # such as a message's author
+            stack.append(value.get("name") or value.get("username"))
+        elif value is not None:
+            # Escapes can spell what decoding never saw: other line ends, or half of an emoji.
+            lines.append(normalize(str(value).encode(errors="replace").decode()).strip())
+    return "\n".join(lines)

@@ -63,6 +63,10 @@ class Corpus:
             yield self.spool.read((start, end))
             limit -= end - start
 
+    def part(self, index: int, parts: int) -> "Corpus":
+        """The corpus with only one of so many equal parts to train on."""
+        return replace(self, passages=self.passages[index % parts :: parts])
+
     def learned_texts(self, limit: float = math.inf) -> Iterator[str]:
         """Like `texts`, but with the other speakers' lines where those are predicted too."""
         if self.script is None or self.script.is_private:

@@ -24,7 +24,7 @@ class ValidUtf8:
     """A logits processor that rules out what cannot follow each row's text."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.pieces, self._bans_after = tokenizer.pieces, cache(self._bans)
+        self.pieces = tokenizer.pieces
         # Longer tokens are whole characters, and as a rule none of those is a control character.
         is_clean = is_writable(b"".join(self.pieces[BYTES:]))
         suspects = self.pieces[:BYTES] if is_clean else self.pieces
@@ -38,13 +38,15 @@ class ValidUtf8:
             return
         for row, unfinished in enumerate(pending):
             if unfinished:  # only a single byte can go on with a character
-                log_probs[row, :BYTES] += self._bans_after(unfinished)
+                log_probs[row, :BYTES] += _bans_after(unfinished)
                 log_probs[row, BYTES:] = -np.inf
             else:
                 suspects[row] += self._usual_bans[0]
 
-    def _bans(self, pending: bytes) -> Floats:
-        return _zero_or_ban([is_writable(pending + piece) for piece in self.pieces[:BYTES]])
+
+@cache
+def _bans_after(pending: bytes) -> Floats:
+    return _zero_or_ban([is_writable(pending + bytes([byte])) for byte in range(BYTES)])
 
 
 def _zero_or_ban(is_allowed: list[bool]) -> Floats:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from textgen.errors import UsageError
@@ -46,6 +47,10 @@ class Config(ABC):
     @abstractmethod
     def file_shapes(self, weights: Weights) -> Shapes:
         """The arrays that a finished model has."""
+
+    @abstractmethod
+    def accepts(self, weights: Weights) -> bool:
+        """Whether arrays of the right shapes hold values that such a model can have."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +105,9 @@ class NetworkConfig(Config):
         shapes = (self.hidden,), (self.hidden, key), (key + 2,), (1,)
         cache = dict(zip(CACHE_ARRAYS, shapes, strict=True))
         return self.shapes() | (cache if self.mode.has_cache else {})
+
+    def accepts(self, weights: Weights) -> bool:
+        return all(a.dtype == np.float32 and np.isfinite(a).all() for a in weights.values())
 
     def _layer_shapes(self, stack: str, depth: int) -> Shapes:
         name, rows = f"{stack}.{depth}", CELLS[self.arch].gates * self.hidden

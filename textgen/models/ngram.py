@@ -48,16 +48,28 @@ class NgramConfig(Config):
             for part in Level._fields
         }
 
+    def accepts(self, weights: Weights) -> bool:
+        levels = self.levels(weights)
+        shares = [array for level in levels for array in (level.probability, level.backoff)]
+        return (
+            np.array_equal(levels[0].keys, np.arange(self.vocab))
+            and bool(levels[0].probability.all())
+            and all(k.dtype == np.int64 and len(k) and (np.diff(k) > 0).all() for k, *_ in levels)
+            and all(a.dtype == np.float32 and ((a >= 0) & (a <= 1)).all() for a in shares)
+        )
+
+    def levels(self, weights: Weights) -> list[Level]:
+        return [
+            Level(*(weights[f"ngrams.{k}.{part}"] for part in Level._fields))
+            for k in range(self.order)
+        ]
+
 
 class NgramModel:
     workers = WORKERS
 
     def __init__(self, config: NgramConfig, weights: Weights) -> None:
-        self.vocab = config.vocab
-        self.levels = [
-            Level(*(weights[f"ngrams.{k}.{part}"] for part in Level._fields))
-            for k in range(config.order)
-        ]
+        self.vocab, self.levels = config.vocab, config.levels(weights)
 
     def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NgramStreams":
         return NgramStreams(self, np.full((len(self.levels) - 1, count), UNSEEN))

@@ -31,8 +31,8 @@ _BLANK, _INSIDE, _SPACED, _UNSPACED = range(4)
 
 class RepeatBlocker:
     def __init__(self, tokenizer: Tokenizer, words: int) -> None:
-        self._pieces, self.words = tokenizer.pieces, words
-        self._kind = cache(self._kind_of)
+        self.words, pieces = words, tokenizer.pieces
+        self._kind = cache(lambda token: _kind_of(pieces[token]))
         scale = _CHARACTERS_A_TOKEN if tokenizer.unit == "char" else 1
         self._repeat = scale * _REPEAT_TOKENS, scale * _REPEAT_REACH
 
@@ -64,11 +64,12 @@ class RepeatBlocker:
             phrases[row] = fourth, third, before, last, present, is_after_space, recent
         return np.array(labels, np.int64).reshape(*tokens.shape, 3), repeats
 
-    def _kind_of(self, token: int) -> int:
-        text = self._pieces[token].decode(errors="replace")
-        if text.isspace():
-            return _BLANK
-        return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
+
+def _kind_of(piece: bytes) -> int:
+    text = piece.decode(errors="replace")
+    if text.isspace():
+        return _BLANK
+    return _UNSPACED if UNSPACED.search(text) else _SPACED if text[0].isspace() else _INSIDE
 
 
 def words_to_match(text: str) -> int:

@@ -1,7 +1,6 @@
 """An optimisation: the first layer's W x + b depends on the token alone, so it can be kept."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
@@ -19,12 +18,10 @@ class TokenProducts:
         # The system gives memory only to the rows that are filled.
         self._table = np.empty((len(embedding), weigh(embedding[:1]).size), np.float32)
         self._is_filled = np.zeros(len(embedding), bool)
-        self._of_one = cache(lambda token: self._look_up(np.array([[token]])))
 
     def __call__(self, tokens: Tokens) -> Floats:
-        return self._of_one(tokens.item()) if tokens.size == 1 else self._look_up(tokens)
-
-    def _look_up(self, tokens: Tokens) -> Floats:
+        if tokens.size == 1 and self._is_filled[token := tokens.item()]:
+            return self._table[None, token : token + 1]
         # Fixed blocks give the same last digit whichever token, or thread, asks first.
         for block in set((tokens[~self._is_filled[tokens]] // _BLOCK).tolist()):
             rows = slice(block * _BLOCK, (block + 1) * _BLOCK)

@@ -40,7 +40,7 @@ class TorchNetwork(nn.Module):
                     {"forwards": self._stack(), "backwards": self._stack()}
                 )
                 self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
-        self.to(device)
+        self.to(device, torch.float32)
         self.load(weights)
         self.dropout, self._embedding_scale = 0.0, 1.0
         self.random: torch.Generator | None = None
@@ -71,7 +71,7 @@ class TorchNetwork(nn.Module):
 
     def initial_state(self, batch: int, inputs: tuple[Tensor, Tensor] | None = None) -> State:
         """`inputs` are the tokens (places, batch) and lengths that an encoder reads."""
-        first, encoded = torch.zeros(batch, self.config.hidden, device=self.device), None
+        first, encoded = self.head.bias.new_zeros(batch, self.config.hidden), None
         if inputs:
             stacks = (
                 [partial(self._from_zeros, layer) for layer in stack.children()]

@@ -16,6 +16,7 @@ from textgen.generation.beam import best_indices
 from textgen.models.cache import NEAREST
 from textgen.models.predictor import Floats
 from textgen.models.saved import Evaluation, SavedModel
+from textgen.paths import as_path
 from textgen.report.facts import described
 from textgen.report.trace import TextTrace
 from textgen.report.units import rank_units
@@ -34,8 +35,8 @@ class Report:
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the page. It replaces an earlier report, and any other file only with `force`."""
-        check_destination(destination := Path(path).expanduser(), force)
-        write_atomically(destination, self.html.encode())
+        check_destination(destination := as_path(path), force)
+        write_atomically(destination, self.html.encode(errors="replace"))
 
     def __repr__(self) -> str:
         return "<Report: a notebook shows it, and save() writes it>"
@@ -92,7 +93,7 @@ def _data(trace: TextTrace) -> dict[str, Any]:
         ],
         "inputs": None if trace.source is None else trace.attended,
         "say": [round(float(weights.sum()), 4) for weights in trace.attention],
-        "looks": [_strongest(weights) for weights in trace.attention],
+        "looks": [_looks(trace, index) for index in range(len(trace.attention))],
         "saved": [round(bits, 2) for bits in trace.bits_saved],
         "nearest": NEAREST,
         "layers": [
@@ -101,14 +102,17 @@ def _data(trace: TextTrace) -> dict[str, Any]:
     }
 
 
-def _strongest(weights: Floats) -> list[tuple[int, float]]:
-    """The places looked at most, each with its share of the token's attention."""
-    if not weights.any():
+def _looks(trace: TextTrace, index: int) -> list[tuple[int, float]]:
+    """The places looked at most, with their shares. First comes the one whose vote saved bits."""
+    if not (weights := trace.attention[index]).any():
         return []
     shares = weights / weights.sum()
     faintest = min(_FAINTEST_LOOK, shares.max())
-    strongest = best_indices(shares, _LOOKS).tolist()
-    return [(i, round(float(shares[i]), 3)) for i in strongest if shares[i] >= faintest]
+    places = [i for i in best_indices(shares, _LOOKS).tolist() if shares[i] >= faintest]
+    if trace.source is None and trace.bits_saved[index] > 0:
+        same = np.array(trace.attended[: len(shares)]) == trace.attended[index]
+        places[:0] = [int((shares * same).argmax())] * bool((shares * same).any())
+    return [(i, round(float(shares[i]), 3)) for i in dict.fromkeys(places)]
 
 
 def _layer(gates: dict[str, Floats], texts: list[str], room: int) -> dict[str, Any]:

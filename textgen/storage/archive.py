@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,13 +19,18 @@ MAX_FILE_BYTES = 16 * 2**30
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+    """A link is followed, and a file that is replaced keeps its permissions."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.partial")
     try:
-        with partial.open("wb") as file:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise TextgenError(
             f"Could not write {path}: {error.strerror}. Anything saved there before is intact."
@@ -37,6 +43,14 @@ def write_atomically(path: Path, data: bytes) -> None:
 def write_archive(path: Path, kind: str, description: dict[str, Any], arrays: Weights) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, {kind: json.dumps(description)}))
+
+
+def may_replace(path: Path) -> bool:
+    """Whether there is nothing to lose at `path` but one of these archives, whole or not."""
+    if not path.is_file():
+        return not path.exists()
+    with path.open("rb") as file:
+        return not (head := file.read(64)) or b'{"__metadata__":{"textgen ' in head
 
 
 @contextmanager
@@ -62,6 +76,7 @@ def read_archive(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Weight
         TypeError,
         AttributeError,
         RuntimeError,
+        ArithmeticError,
     ) as error:
         raise TextgenError(
             f"{path} is cut short, damaged or not a {kind}; copy it again or train anew."

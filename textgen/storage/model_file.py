@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from textgen.models.config import TIED_SCALE, Config, NetworkConfig, Weights
 from textgen.models.modes import MODES
 from textgen.models.ngram import NgramConfig
 from textgen.models.saved import History, SavedModel
-from textgen.options import Unit
 from textgen.storage.archive import read_archive, write_archive
 from textgen.tokenizer.codec import Tokenizer
+from textgen.type_hints import has_type
 
 FORMAT_VERSION = 2
 _KIND = "textgen model"
@@ -39,7 +39,7 @@ def load_model(path: Path) -> SavedModel:
             raise ValueError("the arrays do not match their checksum")
         if "head.weight" in model.weights and "embedding.weight" not in model.weights:
             model.weights["embedding.weight"] = TIED_SCALE * model.weights["head.weight"]
-        _check_weights(model)
+        _check_claims(model)
         return model
 
 
@@ -99,17 +99,19 @@ def _config(settings: dict[str, Any]) -> Config:
     return kind(**{field.name: values[field.name] for field in fields(kind)})
 
 
-def _check_weights(model: SavedModel) -> None:
+def _check_claims(model: SavedModel) -> None:
     """Hold the file's claims about itself against what is in it."""
-    config, tokenizer = model.config, model.tokenizer
-    if (
-        {name: array.shape for name, array in model.weights.items()}
-        != config.file_shapes(model.weights)
-        or tokenizer.unit not in get_args(Unit)
-        or len(tokenizer) != config.vocab
-        or not all(tokenizer.pieces)
-        or getattr(config, "voices", 0) not in (0, len(model.history.speakers))
-        or not (model.history.curve or isinstance(config, NgramConfig))
-        or not all(np.isfinite(array).all() for array in model.weights.values())
+    config, tokenizer, history = model.config, model.tokenizer, model.history
+    shapes = {name: array.shape for name, array in model.weights.items()}
+    if not (
+        has_type(history, History)
+        and has_type(tokenizer, Tokenizer)
+        and shapes == config.file_shapes(model.weights)
+        and len(tokenizer) == config.vocab
+        and all(tokenizer.pieces)
+        and getattr(config, "voices", 0) in (0, len(history.speakers))
+        and (history.curve or isinstance(config, NgramConfig))
+        and config.accepts(model.weights)
+        and (model.lexicon is None or (model.lexicon.ndim, model.lexicon.dtype.kind) == (1, "u"))
     ):
-        raise ValueError("the weights do not match the settings")
+        raise ValueError("the file contradicts itself")

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from textgen.errors import TextgenError
+from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
+from textgen.paths import as_path
+from textgen.storage.archive import may_replace
 
 ModelName = str | os.PathLike[str]
 
@@ -30,12 +32,13 @@ def short_name(model: Path) -> str:
 
 
 def candidate_paths(name: ModelName) -> list[Path]:
-    return [Path(name), FOLDER / f"{os.fspath(name)}{SUFFIX}", FOLDER / name]
+    return [as_path(name), FOLDER / f"{os.fspath(name)}{SUFFIX}", FOLDER / name]
 
 
 def model_paths() -> list[Path]:
     """The files in `models/`, newest first."""
-    return sorted(FOLDER.glob(f"[!.]*{SUFFIX}"), key=lambda p: p.stat().st_mtime, reverse=True)
+    files = filter(Path.is_file, FOLDER.glob(f"[!.]*{SUFFIX}"))  # a link may lead nowhere
+    return sorted(files, key=lambda p: p.stat().st_mtime, reverse=True)
 
 
 def find_model(name: ModelName | None, observer: Observer) -> Path:
@@ -59,13 +62,13 @@ def find_model(name: ModelName | None, observer: Observer) -> Path:
 
 def out_path(name: ModelName) -> Path:
     """Where `--out` points: a bare name means one in `models/`, as it does for `--model`."""
-    is_bare = os.fspath(name) == Path(name).name and not Path(name).suffix
-    return FOLDER / f"{os.fspath(name)}{SUFFIX}" if is_bare else Path(name)
+    is_bare = os.fspath(name) == (path := as_path(name)).name and not path.suffix
+    return FOLDER / f"{path}{SUFFIX}" if is_bare else path
 
 
 def find_stopped_run(name: ModelName) -> Path:
     """The path of the model that an interrupted run was writing."""
-    paths = candidate_paths(os.fspath(name).removesuffix(".resume"))
+    paths = candidate_paths(str(as_path(name)).removesuffix(".resume"))
     if path := next((path for path in paths if resume_path(path).is_file()), None):
         return path
     raise TextgenError(
@@ -85,18 +88,23 @@ def claim_path(name: str, out: Path | None, force: bool) -> Iterator[Path]:
     """A path that no other model or run has, kept from other runs until the block ends."""
     if out is not None and out.is_dir():
         raise TextgenError(f"{out} is a folder; give --out a file name, such as {name}{SUFFIX}.")
+    for path in (out, resume_path(out)) if out else ():
+        if not may_replace(path):
+            raise UsageError(
+                f"{path} is not a model, so it is never replaced; choose another --out."
+            )
     # Leading dots would hide the model, and file systems limit a name's length and its marks.
     stem = (
         re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name)
         .lstrip(".")
-        .encode()[:150]
+        .encode(errors="ignore")[:150]
         .decode(errors="ignore")
         or "model"
     )
     numbered = (FOLDER / f"{stem}{f'-{n}' * (n > 1)}{SUFFIX}" for n in itertools.count(1))
     for path in numbered if out is None else [out]:
         with _lock(path) as is_ours:
-            is_free = not path.exists() and not resume_path(path).exists()
+            is_free = not any(map(os.path.lexists, (path, resume_path(path))))
             if is_ours and (is_free or (force and out is not None)):
                 yield path
                 return

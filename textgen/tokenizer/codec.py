@@ -142,10 +142,14 @@ class Tokenizer:
 
     @cached_property
     def _set_apart(self) -> re.Pattern[str]:
-        """What sentencepiece is not given: whole words, and U+2581, which is its space."""
+        """What sentencepiece is not given: whole words, and U+2581, which is its space.
+
+        If it has no piece for a space, it would spell that as U+2581, so spaces are set apart too.
+        """
         start = r"(?<![\w ])"  # of a line, or after a mark
         words = [start * (word[0] != " ") + re.escape(word) + r"(?!\w)" for word in self.words]
-        return re.compile(f"({'|'.join([SPACE_MARK, *words])})")
+        spaces = [] if b" " in self.pieces[BYTES:] else [" "]
+        return re.compile(f"({'|'.join([SPACE_MARK, *words, *spaces])})")
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:

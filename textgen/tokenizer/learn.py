@@ -15,6 +15,7 @@ from textgen.tokenizer.words import SPACED_RUN, WORD_OR_MARK
 MIN_COUNT = 2
 # sentencepiece skips sentences of more than 4,192 bytes.
 _SENTENCE_CHARACTERS = 1000
+_RESERVED = "\0\u2585" + SPACE_MARK  # by sentencepiece, which skips any line with U+2585
 _CLINGING = re.compile(r"\w[,;?!]\s|\w\.\n")
 
 
@@ -45,7 +46,7 @@ def common_characters(sample: str, min_count: int = MIN_COUNT) -> list[str]:
 def _learn_subwords(sample: str, alphabet: list[str], room: int | None, merges: int) -> bytes:
     """A byte-pair model, or nothing if the sample has no character to build on."""
     # Line ends stay tokens of their own, so a sentence scores the same whatever follows it.
-    kept = [char for char in alphabet if char not in ("\n", "\0", SPACE_MARK)][:room]
+    kept = [char for char in alphabet if char != "\n" and char not in _RESERVED][:room]
     # sentencepiece gives every character that it sees a piece, so it must not see the rest.
     visible = sample.translate(dict.fromkeys(map(ord, set(sample) - set(kept)), "\n"))
     sentences = [

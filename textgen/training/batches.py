@@ -20,6 +20,7 @@ from textgen.training.plan import SPEECH_TOKENS
 _POOL_BATCHES = 8
 _POOL_ITEMS = 400
 _WINDOWS_BETWEEN_RESTARTS = 48  # for one row
+NO_TARGET = -100  # which cross_entropy ignores
 
 
 class Window(NamedTuple):
@@ -30,15 +31,19 @@ class Window(NamedTuple):
     is_fresh: bool  # the rows do not go on from the last batch
     input_starts: Places | None = None  # of a pair's input, which ends at `starts`
     goes_on: NDArray[np.bool_] | None = None  # false for a row that starts afresh by itself
+    is_cut: bool = False  # the next window goes on from its last step
 
     def share(self, rank: int, size: int) -> "Window":
-        """One process's rows. Every process gets as many, if need be of mere padding."""
-        rows = np.arange(rank, -(-len(self.starts) // size) * size, size)
+        """One process's rows. Every process gets as many."""
+        return self.take(np.arange(rank, -(-len(self.starts) // size) * size, size))
+
+    def take(self, rows: Places) -> "Window":
+        """Those past the last row are mere padding."""
         real = rows.clip(max=len(self.starts) - 1)
         inputs = None if self.input_starts is None else self.input_starts[real]
         goes_on = None if self.goes_on is None else self.goes_on[real]
         lengths = self.lengths[real] * (rows == real)
-        return Window(self.starts[real], lengths, self.is_fresh, inputs, goes_on)
+        return Window(self.starts[real], lengths, self.is_fresh, inputs, goes_on, self.is_cut)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Batch:
     tokens: Tensor  # (time, rows)
     targets: Tensor  # (predicted,)
     predicted: Tensor | None  # which of the time * rows places have a target; None for all
+    count: int  # of the targets, without any that are NO_TARGET
     is_fresh: bool
     inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
     goes_on: Tensor | None = None  # (rows, 1)
@@ -53,8 +59,9 @@ class Batch:
 
     def first_state(self, network: TorchNetwork, last: State | None) -> State:
         """What the network reads this batch from: where the last batch left off, or the start."""
-        if self.is_fresh or last is None:
-            return network.initial_state(self.tokens.shape[1], self.inputs)
+        rows = self.tokens.shape[1]  # which may differ in a run that is resumed on another device
+        if self.is_fresh or last is None or len(last.layers[0][0]) != rows:
+            return network.initial_state(rows, self.inputs)
         return last if self.goes_on is None else last.map(self.goes_on.mul)
 
     def at_targets(self, features: Tensor) -> Tensor:
@@ -67,6 +74,8 @@ class Batches(ABC):
     def __init__(self, dataset: Dataset, device: torch.device) -> None:
         self._dataset, self._device = dataset, device
         self._tokens = torch.from_numpy(dataset.tokens).to(device)
+        # A GPU prepares its kernels anew for each shape, so there items are padded to few shapes.
+        self.is_padded = device.type != "cpu" and len(dataset.starts) > 0
 
     @abstractmethod
     def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
@@ -77,7 +86,9 @@ class Batches(ABC):
         """Every token once."""
 
     def load(self, window: Window) -> Batch:
+        window = window.take(np.arange(self._size(len(window.starts))))
         time = max(1, int(window.lengths.max()))
+        time = time if window.is_cut else self._size(time)
         tokens = self._gather(window.starts, time + 1)
         targets, predicted, inputs, voices = tokens[1:].flatten(), None, None, None
         has_target = np.arange(time)[:, None] < window.lengths
@@ -87,14 +98,21 @@ class Batches(ABC):
             )
             has_target &= (speaking > 0) | self._dataset.predicts_others
             voices = self._send(speaking)
-        if not has_target.all():
+        if self.is_padded:
+            targets = targets.where(self._send(has_target.ravel()), NO_TARGET)
+        elif not has_target.all():
             predicted = self._send(np.flatnonzero(has_target))
             targets = targets[predicted]
         if window.input_starts is not None:
             lengths = window.starts + 1 - window.input_starts
-            inputs = self._gather(window.input_starts, int(lengths.max())), self._send(lengths)
+            places = self._size(int(lengths.max()))
+            inputs = self._gather(window.input_starts, places), self._send(lengths)
         goes_on = None if window.goes_on is None else self._send(window.goes_on[:, None])
-        return Batch(tokens[:-1], targets, predicted, window.is_fresh, inputs, goes_on, voices)
+        count, is_fresh = int(has_target.sum()), window.is_fresh
+        return Batch(tokens[:-1], targets, predicted, count, is_fresh, inputs, goes_on, voices)
+
+    def _size(self, needed: int) -> int:
+        return max(8, 1 << (needed - 1).bit_length()) if self.is_padded else needed
 
     def _gather(self, starts: Places, time: int) -> Tensor:
         places = (starts + np.arange(time)[:, None]) % len(self._tokens)
@@ -194,4 +212,5 @@ def make_batches(dataset: Dataset, mode: Mode, device: torch.device) -> Batches:
 
 def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:
     for offset in range(0, int(lengths.max()), bptt):
-        yield Window(starts + offset, (lengths - offset).clip(0, bptt), offset == 0)
+        rest = lengths - offset
+        yield Window(starts + offset, rest.clip(0, bptt), offset == 0, is_cut=rest.max() > bptt)

@@ -1,7 +1,8 @@
 """How much of a run is done, by its steps or by the clock."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 Clock = Callable[[], float]  # seconds, such as time.monotonic
 
@@ -31,6 +32,12 @@ class Budget:
 
     def elapsed(self) -> float:
         return self._clock() - self._started
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        before = self._clock()
+        yield
+        self._started += self._clock() - before
 
     def begin(self, progress: float) -> None:
         """The steps begin now. A resumed run has made some progress already."""

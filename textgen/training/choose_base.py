@@ -12,6 +12,7 @@ from textgen.models.modes import Mode, mode_of
 from textgen.models.saved import SavedModel
 from textgen.observer import Observer
 from textgen.options import ReadOptions, TrainOptions, select
+from textgen.paths import as_path, shown_name
 from textgen.scoring.chain_rule import bits_per_char
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ENGLISH, model_paths, short_name
@@ -45,11 +46,11 @@ def choose_base(
     bases = _candidates()
     newest = next(iter(bases))
     reading = select(ReadOptions, options)
-    if len(bases) == 1 or any(s == "-" or Path(s).is_fifo() for s in sources):  # read only once
+    if len(bases) == 1 or any(s == "-" or as_path(s).is_fifo() for s in sources):  # read only once
         observer.remark(f"Using {short_name(newest)} as the base.")
         return newest, bases[newest]
     losses: dict[Path, float] = {}
-    glimpses, names = {}, {Path(source).resolve().name for source in sources}
+    glimpses, names = {}, {*map(shown_name, sources)}
     for path, base in bases.items():
         as_base = reading | base.config.mode.reading
         mode = mode_of(as_base)

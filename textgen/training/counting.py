@@ -47,7 +47,7 @@ def count_model(
     dataset = encode_dataset(corpus.texts(), tokenizer, mode, observer, corpus.training_bytes)
     weights = count_ngrams(dataset, order, len(tokenizer))
     config = NgramConfig(mode=mode, vocab=len(tokenizer), order=len(weights) // len(Level._fields))
-    lexicon = choose_lexicon(corpus, mode, corpus.training_bytes)
+    lexicon = choose_lexicon(corpus, mode)
     model = SavedModel(
         config=config, tokenizer=tokenizer, weights=weights, history=history, lexicon=lexicon
     )

@@ -12,7 +12,7 @@ from textgen.models.saved import SavedModel
 from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
 from textgen.tokenizer.codec import Tokens
-from textgen.training.batches import make_batches
+from textgen.training.batches import NO_TARGET, make_batches
 from textgen.training.dataset import Places, encode_dataset
 
 _ROWS = 64
@@ -57,16 +57,17 @@ class HeldOut:
             features, state = network(batch.tokens, batch.first_state(network, state), batch.voices)
             features = batch.at_targets(features)
             log_probs = network.logits(features).log_softmax(-1)
-            chosen = log_probs.gather(1, batch.targets[:, None])[:, 0]
-            columns.append((batch.targets, chosen, features, chosen == log_probs.amax(-1)))
+            chosen = log_probs.gather(1, batch.targets.clamp(min=0)[:, None])[:, 0]
+            found = batch.targets, chosen, features, chosen == log_probs.amax(-1)
+            columns.append([tensor.cpu().numpy() for tensor in found])
             offsets = np.arange(len(batch.tokens))[:, None]
             places.append((window.starts + offsets)[offsets < window.lengths])
         network.train()
         flat = np.concatenate(places)
         order = flat.argsort()
-        targets, all_chosen, all_features, is_likeliest = (
-            torch.cat(column).cpu().numpy()[order] for column in zip(*columns, strict=True)
-        )
+        joined = [np.concatenate(column) for column in zip(*columns, strict=True)]
+        rows = np.flatnonzero(joined[0] != NO_TARGET)[order]
+        targets, all_chosen, all_features, is_likeliest = (array[rows] for array in joined)
         starts = flat[order].searchsorted(self._dataset.starts if self._mode.is_items else [0])
         exact = float(np.logical_and.reduceat(is_likeliest, starts).mean())
         return Predictions(

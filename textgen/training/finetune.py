@@ -13,6 +13,7 @@ from textgen.models.config import NetworkConfig
 from textgen.models.modes import Mode, mode_of
 from textgen.models.saved import SavedModel
 from textgen.options import TrainOptions, select
+from textgen.paths import shown_name
 from textgen.scoring.chain_rule import bits_per_char
 from textgen.storage.names import is_same_file, out_path
 from textgen.tokenizer.codec import Tokenizer
@@ -23,7 +24,7 @@ from textgen.training.events import TrainingObserver
 from textgen.training.initial import transfer_weights
 from textgen.training.plan import Machine, Plan, Workload, default_seconds, given_seconds, schedule
 from textgen.training.train import Recipe
-from textgen.training.vectors import read_vectors
+from textgen.training.vectors import Vectors
 from textgen.training.vocabulary import SAMPLE_BYTES, choose_tokenizer
 from textgen.training.voices import frequent_names
 
@@ -43,7 +44,12 @@ class Finetuning(Recipe):
     def __init__(
         self, base: SavedModel, path: Path, options: TrainOptions, observer: TrainingObserver
     ) -> None:
-        self.base, self.base_path, self.base_name, mode = base, path, path.name, base.config.mode
+        self.base, self.base_path, self.base_name, mode = (
+            base,
+            path,
+            shown_name(path),
+            base.config.mode,
+        )
         self.base_config = base.network_config("fine-tuning")
         if mode.has_encoder and (options.get("lines") or options.get("speaker")):
             raise UsageError("The base model learned from pairs; leave out --lines and --speaker.")
@@ -104,15 +110,16 @@ class Finetuning(Recipe):
                 )
         return config, plan
 
-    def initialise(self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset) -> None:
+    def initialise(
+        self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset, vectors: Vectors
+    ) -> None:
         history, held_out = model.history, corpus.held_out_sample(plan.final_chars)
         history.base_valid_bits_per_char = bits_per_char(self.base, held_out, model.config.mode)
-        vectors = read_vectors(self.options.get("vectors"), model.tokenizer, self.observer)
         model.weights.update(transfer_weights(self.base, model, dataset.counts, vectors, plan.seed))
 
-    def lexicon(self, corpus: Corpus, plan: Plan) -> Lexicon | None:
+    def lexicon(self, corpus: Corpus) -> Lexicon | None:
         """The text's words alone would be far too few, so a base without a lexicon gives none."""
-        own, inherited = super().lexicon(corpus, plan), self.base.lexicon
+        own, inherited = super().lexicon(corpus), self.base.lexicon
         return None if own is None or inherited is None else np.union1d(own, inherited)
 
 

@@ -12,13 +12,14 @@ import torch
 from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError
 from textgen.models.saved import Evaluation, SavedModel
+from textgen.observer import Observer
 from textgen.storage.model_file import save_model
 from textgen.storage.names import resume_path
 from textgen.training import distributed
-from textgen.training.batches import Batch, make_batches
+from textgen.training.batches import Batch, Batches, make_batches
 from textgen.training.budget import Budget
 from textgen.training.checkpoint import Checkpoint
-from textgen.training.dataset import Dataset
+from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device
 from textgen.training.evaluation import HeldOut
 from textgen.training.events import Interrupted, Status, TrainingObserver
@@ -58,17 +59,13 @@ class Trainer:
             checkpoint.position,
             checkpoint.best.history,
         )
-        self.learner = Learner(
-            checkpoint.best, checkpoint.plan, frequencies(dataset.counts), device
-        )
+        config, weights = checkpoint.best.network_config(), checkpoint.best.weights
+        self.learner = Learner(config, weights, self.plan, frequencies(dataset.counts), device)
         if not dataset.predicts_others:  # or the rows that had moved would list the others' words
             self.learner.network.freeze_embeddings(dataset.counts == 0)
         if checkpoint.tensors:
             self.learner.load(checkpoint.tensors)
-        self._opening, self._closing = (
-            make_batches(part, checkpoint.best.config.mode, device.place)
-            for part in (dataset, dataset.closing or dataset)
-        )
+        self._corpus, self._dataset = corpus, dataset
         self._watched, self._final = (
             HeldOut(corpus, size, checkpoint.best, device.place)
             for size in (checkpoint.plan.watched_chars, checkpoint.plan.final_chars)
@@ -87,7 +84,7 @@ class Trainer:
             batch, factor = next(batches), schedule_factor(position.step, position.progress)
             self.learner.seed_dropout(position.step)
             loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
-            self._losses.append((loss, len(batch.targets)))
+            self._losses.append((loss, batch.count))
             position.step += 1
             if position.step % _CHECK_STEPS == 0:
                 self._check_loss()
@@ -105,7 +102,7 @@ class Trainer:
         rank, size = distributed.rank(), distributed.world_size()
         while True:
             random = np.random.default_rng([plan.seed, position.epoch])
-            batches = self._closing if position.is_closing else self._opening
+            batches = self._next_pass()
             windows = batches.epoch(plan.batch, plan.bptt, random)
             for window in itertools.islice(windows, position.batch, None):
                 if position.progress >= plan.closing_from and not position.is_closing:
@@ -114,6 +111,16 @@ class Trainer:
                 position.batch += 1
                 yield batches.load(window.share(rank, size))
             position.epoch, position.batch = position.epoch + 1, 0
+
+    def _next_pass(self) -> Batches:
+        """The next part of a large corpus, or else all of it again."""
+        position, model, dataset = self.position, self.checkpoint.best, self._dataset
+        if position.epoch % self.plan.parts:
+            texts = self._corpus.part(position.epoch, self.plan.parts).texts()
+            dataset = encode_dataset(texts, model.tokenizer, model.config.mode, Observer())
+        elif position.is_closing and dataset.closing:
+            dataset = dataset.closing
+        return make_batches(dataset, model.config.mode, self.learner.device.place)
 
     def _goes_on(self, signals: list[int]) -> bool:
         """Do what is due between two steps. Every process follows the main one's clock."""
@@ -146,8 +153,10 @@ class Trainer:
         self._losses.clear()
         if not count:
             return
-        # Guessing costs the log of the vocabulary. NaN fails this comparison too.
-        if (loss := total / count) < 2 * math.log(self.checkpoint.best.config.vocab):
+        # Guessing costs the log of the vocabulary, but a base may start out far worse than that.
+        start = self.history.curve[0].valid * math.log(2) / self.plan.tokens_per_char
+        limit = 2 * max(start, math.log(self.checkpoint.best.config.vocab))
+        if (loss := total / count) < limit:  # NaN fails this comparison too
             last = loss if math.isnan(self._train_loss) else self._train_loss
             self._train_loss = last + 0.2 * (loss - last)
             return

@@ -23,8 +23,7 @@ _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MIN_DEFAULT_STEPS = 60
 _NEGATIVES = 150
 SPEECH_TOKENS = 16  # a batch of a script has this many tokens for each of its `batch` rows
-# A timed run on a fast machine may read this many times the tokens that its plan expects.
-_HEADROOM = 3
+_MIN_PART_BYTES = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +67,7 @@ class Plan:
     evaluations: int
     watched_chars: float  # of held-out text, behind each point of the curve
     final_chars: float  # and behind the last figure
-    byte_limit: int  # how much is used of a corpus that is too large for the budget
+    parts: int  # a corpus that is too large for the budget is encoded a part at a time
     tokens_per_char: float  # of the predicted text
     stops_early: bool
     seed: int
@@ -81,6 +80,11 @@ def default_seconds(tokens: int) -> float:
 
 def given_seconds(options: TrainOptions) -> float | None:
     return parse_duration(time) if (time := options.get("time")) else None
+
+
+def is_timed(options: TrainOptions) -> bool:
+    """A seed promises a repeatable run, which only a fixed number of steps can give."""
+    return "time" in options or not options.keys() & {"epochs", "steps", "seed"}
 
 
 def plan_training(
@@ -123,9 +127,10 @@ def _choose_config(
     )
 
 
-def _token_flops(config: NetworkConfig, candidates: int) -> float:
+def token_flops(config: NetworkConfig, negatives: int) -> float:
     """The cost of training on one token: a multiply and an add, once forwards and twice back."""
     hidden, embedding = config.hidden, config.embedding
+    candidates = min(450 + negatives, config.vocab - 200) if negatives else config.vocab
     cells = CELLS[config.arch].gates * hidden * (embedding + hidden * (2 * config.layers - 1))
     cells *= config.mode.stacks_a_token
     # Gates, norms and the softmax are cheap arithmetic but slow: the last term stands for them.
@@ -147,10 +152,8 @@ def schedule(
 ) -> Plan:
     """How a network of this shape is to spend `seconds`, unless the options give a budget."""
     # A GPU is not held up by the output layer, and nor is a CPU by that of a few letters.
-    sampled = not machine.is_gpu and config.vocab >= SPELLED_VOCAB
-    rate = machine.flops / _token_flops(
-        config, min(450 + negatives, config.vocab - 200) if sampled else config.vocab
-    )
+    negatives *= not machine.is_gpu and config.vocab >= SPELLED_VOCAB
+    rate = machine.flops / token_flops(config, negatives)
     tokens = rate * max(0.5, seconds - _START_UP_SECONDS)
     given_epochs, given_steps = options.get("epochs"), options.get("steps")
     is_default = not (options.get("time") or given_epochs or given_steps)
@@ -164,8 +167,7 @@ def schedule(
     steps = given_steps or max(_MIN_DEFAULT_STEPS if is_capped else 1, round(tokens / step_tokens))
     tokens = steps * step_tokens
     epochs = tokens / work.tokens
-    # A seed promises a repeatable run, which only a fixed number of steps can give.
-    by_clock = options.get("time") or (is_default and not is_capped and options.get("seed") is None)
+    by_clock = is_timed(options) and not is_capped
     expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
     # A network can memorise more of its text the more weights it has for each token.
     room = min(1.5, math.sqrt(config.parameters / work.tokens))
@@ -173,7 +175,7 @@ def schedule(
     dropout = dropout if dropout > _MIN_DROPOUT else 0.0
     # Ctrl-C waits for an evaluation, so only in a run of hours may one take over half a second.
     affordable = machine.flops / (2 * config.parameters) * max(0.5, expected / 3000)
-    reach = epochs * work.bytes * (_HEADROOM if by_clock else 1.1)
+    reach = max(_MIN_PART_BYTES, 1.3 * epochs * work.bytes)
     return Plan(
         seconds=seconds if by_clock else None,
         steps=steps,
@@ -187,12 +189,12 @@ def schedule(
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if (asked := options.get("dropout")) is None else asked,
         tied=epochs > 2.5 and config.embedding == config.output and not options.get("vectors"),
-        negatives=negatives * sampled,
+        negatives=negatives,
         closing_from=1 - min(0.8, max(0.2, 2 * work.own_tokens / tokens)) if work.own_tokens else 1,
         evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
         watched_chars=int(min(max(3000, tokens / 200), 20_000, affordable)) / work.tokens_per_char,
         final_chars=int(max(6000, tokens / 25)) / work.tokens_per_char,
-        byte_limit=min(work.bytes, max(4_000_000, math.ceil(reach))),
+        parts=1 if work.voices else max(1, int(work.bytes / reach)),
         tokens_per_char=work.predicted_tokens_per_char,
         stops_early=is_default,
         seed=seed,

@@ -23,7 +23,9 @@ class SampledSoftmax:
     def __call__(self, features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The summed loss, and an estimate of what it would be over the whole vocabulary."""
         network = self._network
-        is_candidate = torch.rand(len(self._chances), generator=network.random) < self._chances
+        is_candidate = (
+            torch.empty_like(self._chances).uniform_(generator=network.random) < self._chances
+        )
         is_candidate[targets] = True
         candidates = is_candidate.nonzero()[:, 0]
         no_target = (1 - self._frequencies[candidates].double()) ** len(targets)

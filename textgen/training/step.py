@@ -5,9 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textgen.models.config import Weights
+from textgen.models.config import NetworkConfig, Weights
 from textgen.models.predictor import Floats
-from textgen.models.saved import SavedModel
 from textgen.models.state import State
 from textgen.models.torch_network import TorchNetwork, to_array
 from textgen.training import distributed
@@ -26,9 +25,16 @@ _VOICE_RATE = 10.0  # a voice starts from nothing, in a network that is trained 
 class Learner:
     """A network, its optimizer, and the state that it carries from one batch to the next."""
 
-    def __init__(self, model: SavedModel, plan: Plan, frequencies: Floats, device: Device) -> None:
+    def __init__(
+        self,
+        config: NetworkConfig,
+        weights: Weights,
+        plan: Plan,
+        frequencies: Floats,
+        device: Device,
+    ) -> None:
         self.plan, self.device = plan, device
-        self.network = TorchNetwork(model.network_config(), model.weights, device.place)
+        self.network = TorchNetwork(config, weights, device.place)
         if plan.tied:
             self.network.tie()
         self.network.dropout = plan.dropout

@@ -25,8 +25,9 @@ from textgen.models.config import NetworkConfig
 from textgen.models.modes import mode_of
 from textgen.models.saved import History, SavedModel
 from textgen.options import DeviceName, TrainOptions, flag_name, listed
+from textgen.paths import as_path, shown_name
 from textgen.storage.model_file import load_model, save_model
-from textgen.storage.names import ENGLISH, SUFFIX, claim_path, is_same_file, out_path, resume_path
+from textgen.storage.names import ENGLISH, claim_path, out_path, resume_path
 from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.lexicon import Lexicon
 from textgen.training import distributed
@@ -37,14 +38,17 @@ from textgen.training.counting import count_model
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.events import TrainingObserver
 from textgen.training.initial import random_weights
-from textgen.training.plan import Machine, Plan, Workload, plan_training
-from textgen.training.vectors import embed_vectors, read_vectors
+from textgen.training.plan import Machine, Plan, Workload, is_timed, plan_training
+from textgen.training.vectors import Vectors, embed_vectors, read_vectors
 from textgen.training.vocabulary import choose_lexicon, choose_tokenizer, measure
 from textgen.training.voices import encode_script
 
 if TYPE_CHECKING:
+    from textgen.training.devices import Device
     from textgen.training.loop import Trainer
 
+# Ctrl-C, `kill` and a closed terminal. Windows lacks the last.
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _NETWORK_ONLY = (
     "time", "epochs", "steps", "hidden", "layers", "lr", "batch", "bptt", "dropout", "vectors",
     "pairs",
@@ -71,14 +75,16 @@ class Recipe:
     ) -> tuple[NetworkConfig, Plan]:
         return plan_training(self.options, work, machine, seed)
 
-    def initialise(self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset) -> None:
+    def initialise(
+        self, model: SavedModel, plan: Plan, corpus: Corpus, dataset: Dataset, vectors: Vectors
+    ) -> None:
         config = model.network_config()
         model.weights.update(random_weights(config, dataset.counts, plan.seed, tied=plan.tied))
-        if vectors := read_vectors(self.options.get("vectors"), model.tokenizer, self.observer):
+        if vectors:
             embed_vectors(model.weights["embedding.weight"], vectors)
 
-    def lexicon(self, corpus: Corpus, plan: Plan) -> Lexicon | None:
-        return choose_lexicon(corpus, mode_of(self.options), plan.byte_limit)
+    def lexicon(self, corpus: Corpus) -> Lexicon | None:
+        return choose_lexicon(corpus, mode_of(self.options))
 
 
 def train(
@@ -100,11 +106,13 @@ def train(
         if is_counted:
             model = count_model(corpus, options, _history(sources, corpus, recipe), observer)
         else:
-            checkpoint = resumed or _prepare(sources, corpus, recipe)
+            tokenizer = resumed.best.tokenizer if resumed else _learn_tokenizer(corpus, recipe)
+            stack.enter_context(_torch_settings())
+            checkpoint, device = _prepare(sources, corpus, tokenizer, recipe, resumed, clock)
             plan = checkpoint.plan
             budget = Budget(plan.steps, plan.seconds, clock, started, plan.expected_seconds)
-            trainer = _trainer(checkpoint, corpus, recipe, budget, path)
-            model = trainer.fit(stack.enter_context(_while_fitting()))
+            trainer = _trainer(checkpoint, corpus, recipe, device, budget, path)
+            model = trainer.fit(stack.enter_context(_collected_signals()))
             if model.history.base is None:
                 held_out = corpus.held_out_sample(plan.final_chars)
                 model.history.english_valid_bits_per_char = english_loss(model, held_out)
@@ -125,78 +133,110 @@ def resume(
     return train(checkpoint.sources, Recipe(options, observer), checkpoint, clock)
 
 
-def _prepare(sources: list[str], corpus: Corpus, recipe: Recipe) -> Checkpoint:
-    """A run at its step 0, with a tokenizer and a plan but no weights yet."""
-    options = recipe.options
+def _learn_tokenizer(corpus: Corpus, recipe: Recipe) -> Tokenizer:
     # Importing torch takes seconds and one core; sentencepiece can work on another.
     with ThreadPoolExecutor(1) as pool:
         learning = pool.submit(recipe.tokenizer, corpus)
-        from textgen.training.devices import choose_device
-    tokenizer = distributed.broadcast(learning.result())
-    machine = choose_device(options.get("device", "auto")).machine(distributed.world_size())
+        import torch  # noqa: F401
+    return distributed.broadcast(learning.result())
+
+
+def _prepare(
+    sources: list[str],
+    corpus: Corpus,
+    tokenizer: Tokenizer,
+    recipe: Recipe,
+    resumed: Checkpoint | None,
+    clock: Clock,
+) -> tuple[Checkpoint, "Device"]:
+    """Where the run starts from, and its device. A new run has a plan but no weights yet."""
+    from textgen.training.trial import Trial
+
+    options = recipe.options
+    trial = Trial(options.get("device", "auto"), corpus, tokenizer, recipe.observer, clock)
+    if resumed:
+        if corpus.fingerprint != resumed.fingerprint:
+            raise TextgenError(
+                f"The text of {', '.join(resumed.best.history.sources)} has changed since this "
+                "run began; restore it, or start a new run."
+            )
+        planned = resumed.best.network_config(), resumed.plan
+        return resumed, trial.set_up(lambda _: planned, is_timed=False).device
     seed = secrets.randbits(31) if (asked := options.get("seed")) is None else asked
     work = measure(corpus, tokenizer, mode_of(options))
-    config, plan = distributed.broadcast(recipe.plan(corpus, work, machine, seed))
+    device, config, plan = trial.set_up(
+        lambda machine: recipe.plan(corpus, work, machine, seed), is_timed=is_timed(options)
+    )
     history, valid = _history(sources, corpus, recipe), options.get("valid")
+    lexicon = recipe.lexicon(corpus.part(0, plan.parts))
     return Checkpoint(
         sources=[_from_anywhere(source) for source in sources],
         options=options | {"valid": valid and _from_anywhere(os.fspath(valid))},
         fingerprint=corpus.fingerprint,
         plan=plan,
         best=SavedModel(
-            config=config,
-            tokenizer=tokenizer,
-            weights={},
-            history=history,
-            lexicon=recipe.lexicon(corpus, plan),
+            config=config, tokenizer=tokenizer, weights={}, history=history, lexicon=lexicon
         ),
-    )
+    ), device
 
 
 def _trainer(
-    checkpoint: Checkpoint, corpus: Corpus, recipe: Recipe, budget: Budget, path: Path
+    checkpoint: Checkpoint,
+    corpus: Corpus,
+    recipe: Recipe,
+    device: "Device",
+    budget: Budget,
+    path: Path,
 ) -> "Trainer":
     """Encode the corpus, and give a new run its first weights."""
-    model, plan, observer = checkpoint.best, checkpoint.plan, recipe.observer
-    if corpus.fingerprint != checkpoint.fingerprint:
-        raise TextgenError(
-            f"The text of {', '.join(model.history.sources)} has changed since this run "
-            "began; restore it, or start a new run."
-        )
-    from textgen.training.devices import check_memory, choose_device, explain_out_of_memory
     from textgen.training.loop import Trainer
 
-    device = choose_device(recipe.options.get("device", "auto"))
-    check_memory(model.network_config(), plan, device)
+    model, plan, observer = checkpoint.best, checkpoint.plan, recipe.observer
     model.history.device = str(device)
     observer.planned(model, plan)
     if corpus.script:
         dataset = encode_script(corpus.script, model.tokenizer, observer)
     else:
-        texts, mode = corpus.texts(plan.byte_limit), model.config.mode
-        dataset = encode_dataset(texts, model.tokenizer, mode, observer, plan.byte_limit)
+        part, mode = corpus.part(0, plan.parts), model.config.mode
+        dataset = encode_dataset(part.texts(), model.tokenizer, mode, observer, part.training_bytes)
     if not model.weights:
-        recipe.initialise(model, plan, corpus, dataset)
+        with budget.paused():  # gigabytes of vectors would leave no time to train
+            vectors = read_vectors(recipe.options.get("vectors"), model, observer)
+        recipe.initialise(model, plan, corpus, dataset, vectors)
     observer.held_out(corpus.held_out)
-    with explain_out_of_memory():
-        return Trainer(checkpoint, corpus, dataset, device, budget, path, observer)
+    return Trainer(checkpoint, corpus, dataset, device, budget, path, observer)
 
 
 @contextmanager
-def _while_fitting() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM, so that a run stops between two steps and never while saving."""
+def _torch_settings() -> Iterator[None]:
+    """What training needs, whatever the calling program has set."""
+    import torch
+
     from textgen.training.devices import explain_out_of_memory
 
-    received: list[int] = []
-    # NumPy's own threads would spin on the cores that torch needs.
-    one_thread = ThreadpoolController().select(internal_api="openblas").limit(limits=1)
-    with one_thread, explain_out_of_memory(), warnings.catch_warnings(), ExitStack() as stack:
+    with (
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        explain_out_of_memory(),
+        # NumPy's own threads would spin on the cores that torch needs.
+        ThreadpoolController().select(internal_api="openblas").limit(limits=1),
+        warnings.catch_warnings(),
+    ):
         # Dropped recurrent weights are a new tensor each step, so cuDNN must copy them in any case.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+        yield
+
+
+@contextmanager
+def _collected_signals() -> Iterator[list[int]]:
+    """Collect requests to stop, so that a run stops between two steps and never while saving."""
+    received: list[int] = []
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        for number in _STOP_SIGNALS if is_main_thread else ():
+            if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 before = signal.signal(number, lambda number, _: received.append(number))
-                stack.callback(signal.signal, number, before)
+                stack.callback(signal.signal, number, before or signal.SIG_DFL)
         yield received
 
 
@@ -235,11 +275,12 @@ def _check(sources: list[str], options: TrainOptions, is_counted: bool) -> None:
 @contextmanager
 def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
     """The model's path, which the main process keeps from other runs."""
-    inputs = [name for name in (*sources, options.get("valid"), options.get("vectors")) if name]
     out = out_path(given) if (given := options.get("out")) else None
-    if out and any(_is_read_from(out, Path(name)) for name in inputs):
-        raise UsageError(f"--out names {out}, which this run reads; choose another.")
-    if distributed.world_size() > 1 and "-" in inputs:
+    if distributed.world_size() > 1 and "-" in (
+        *sources,
+        options.get("valid"),
+        options.get("vectors"),
+    ):
         raise UsageError("Several processes cannot share standard input; name a file.")
     with ExitStack() as stack:
         name = "".join(listed(options.get("speaker"))[:1]).strip()
@@ -249,19 +290,13 @@ def _claim(sources: list[str], options: TrainOptions) -> Iterator[Path]:
         yield distributed.broadcast(stack.enter_context(claim) if distributed.is_main() else Path())
 
 
-def _is_read_from(out: Path, source: Path) -> bool:
-    is_inside = out.is_file() and source.resolve() in out.resolve().parents
-    is_model = out.suffix == SUFFIX or resume_path(out).exists()
-    return is_same_file(out, source) or (is_inside and not is_model)
-
-
 def _from_anywhere(source: str) -> str:
-    return str(Path(source).absolute()) if source != "-" and Path(source).exists() else source
+    return str(as_path(source).absolute()) if source != "-" and as_path(source).exists() else source
 
 
 def _history(sources: list[str], corpus: Corpus, recipe: Recipe) -> History:
     return History(
-        sources=["standard input" if s == "-" else Path(s).resolve().name for s in sources],
+        sources=["standard input" if s == "-" else shown_name(s) for s in sources],
         characters=corpus.characters,
         base=recipe.base_name,
         speakers=corpus.script.speakers if corpus.script else [],

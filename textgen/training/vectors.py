@@ -1,28 +1,33 @@
 """Starting word embeddings from word2vec, fastText or GloVe text vectors."""
 
+import codecs
+from collections.abc import Collection, Iterator
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
-from textgen.corpus.blocks import split_lines
-from textgen.corpus.reader import read_documents
+from textgen.corpus.files import File, explain_damage, open_files
+from textgen.corpus.normalize import normalize
 from textgen.errors import TextgenError
 from textgen.models.predictor import Floats
+from textgen.models.saved import SavedModel
 from textgen.observer import Observer
 from textgen.options import Source
-from textgen.tokenizer.codec import BYTES, SPACE_MARK, Tokenizer
+from textgen.paths import shown_name
+from textgen.tokenizer.codec import BYTES, SPACE_MARK
 
 # Larger than a random start, since these are worth keeping.
 _SCALE = 0.3
+_MAX_LINE_BYTES = 1 << 20
+
+Vectors = dict[int, Floats]  # by token
 
 
-def read_vectors(
-    source: Source | None, tokenizer: Tokenizer, observer: Observer
-) -> dict[int, Floats]:
+def read_vectors(source: Source | None, model: SavedModel, observer: Observer) -> Vectors:
     """The vector of each token that has one. Only those are kept, so the file may be any size."""
     if source is None:
         return {}
+    tokenizer, name = model.tokenizer, shown_name(source)
     words = {
         token: word
         for token, piece in enumerate(tokenizer.pieces)
@@ -33,29 +38,7 @@ def read_vectors(
         token: (tokenizer.shown(token).replace(" ", SPACE_MARK), word, word.lower())
         for token, word in words.items()
     }
-    wanted, name = set(chain(*keys.values())), Path(source).name
-    documents = read_documents([source], {"raw": True}, observer)
-    lines = (line for document in documents for line in split_lines(document.blocks))
-    found: dict[str, Floats] = {}
-    size = 0
-    for number, line in enumerate(lines, 1):
-        fields = line.replace("\t", " ").strip(" ").split(" ")
-        if fields == [""]:
-            continue
-        if number == 1 and len(fields) == 2 and all(map(str.isdecimal, fields)):
-            size = int(fields[1])  # word2vec's header: how many words, how many numbers each
-            continue
-        size = size or len(fields) - 1
-        # GloVe has a few words with spaces in them, but no word ends in a number.
-        is_too_long = len(fields) > size + 1 and _numbers(fields[-size - 1 : -size]) is not None
-        word, vector = " ".join(fields[:-size]), _numbers(fields[-size:])
-        if not word or vector is None or is_too_long:
-            raise TextgenError(
-                f"Line {number} of {name} is not a word and {size or 'some'} numbers; "
-                "--vectors takes word2vec, fastText or GloVe vectors as text."
-            )
-        if word in wanted:
-            found.setdefault(word, vector)
+    found = _find(source, set(chain(*keys.values())), model.network_config().embedding, observer)
     vectors = {
         token: found[key]
         for token in words
@@ -72,15 +55,54 @@ def read_vectors(
     return vectors
 
 
-def embed_vectors(embedding: Floats, vectors: dict[int, Floats]) -> None:
+def embed_vectors(embedding: Floats, vectors: Vectors) -> None:
     """Write the vectors into their tokens' rows; if too long, only their main directions."""
     rows, width = np.stack(list(vectors.values())), embedding.shape[1]
     if rows.shape[1] > width:
         rows = rows @ np.linalg.eigh(rows.T @ rows)[1][:, -width:]
+    embedding[list(vectors)] = 0  # or noise would fill what a short vector leaves
     embedding[list(vectors), : rows.shape[1]] = _SCALE * rows / (np.sqrt((rows**2).mean()) + 1e-12)
 
 
-def _numbers(fields: list[str]) -> Floats | None:
+def _find(
+    source: Source, wanted: Collection[str], width: int, observer: Observer
+) -> dict[str, Floats]:
+    """Where an archive has several sizes, the shortest that fills `width`, or else the longest."""
+    found: dict[str, Floats] = {}
+    best = 0
+    for file in open_files(source, [], observer, is_streamed=True):
+        with explain_damage(file.name):
+            size, lines = _size_and_lines(file)
+            if size > best < width or width <= size < best:
+                best, found = size, {}
+            for line in lines if size == best > 0 else ():
+                start, *rest = line.split(maxsplit=1) or [b""]
+                word = (
+                    start.decode() if start.isascii() else normalize(start.decode(errors="replace"))
+                )
+                # Rows of another length are odd tokens, such as GloVe's ". . .".
+                vector = _numbers(rest[0].split()) if rest and word in wanted else None
+                if vector is not None and len(vector) == size:
+                    found.setdefault(word, vector)
+    if not best:
+        raise TextgenError(
+            f"{shown_name(source)} does not begin with a word and its numbers; "
+            "--vectors takes word2vec, fastText or GloVe vectors as text."
+        )
+    return found
+
+
+def _size_and_lines(file: File) -> tuple[int, Iterator[bytes]]:
+    """How many numbers a word has, or 0 if the file holds no vectors."""
+    lines = iter(lambda: file.content.readline(_MAX_LINE_BYTES), b"")
+    first = next(filter(bytes.strip, lines), b"").removeprefix(codecs.BOM_UTF8)
+    if len(first.split()) == 2 and all(map(bytes.isdigit, first.split())):
+        first = next(lines, b"")  # that was word2vec's header
+    numbers = _numbers(first.split()[1:])
+    return 0 if numbers is None else len(numbers), chain([first], lines)
+
+
+def _numbers(fields: list[bytes]) -> Floats | None:
     try:
         numbers = np.array(fields, np.float32)
     except ValueError:

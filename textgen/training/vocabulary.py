@@ -71,12 +71,10 @@ def measure(corpus: Corpus, tokenizer: Tokenizer, mode: Mode) -> Workload:
     )
 
 
-def choose_lexicon(corpus: Corpus, mode: Mode, limit: float) -> Lexicon | None:
-    """The words of the first `limit` bytes. A model of names or of pairs is meant to invent."""
+def choose_lexicon(corpus: Corpus, mode: Mode) -> Lexicon | None:
+    """The words that a model may write. One of names or of pairs is meant to invent."""
     glimpse = "".join(corpus.texts(_MEASURED_BYTES))
     are_names = mode.is_items and len(glimpse.split()) < _NAME_WORDS * glimpse.count("\n")
     if mode.has_encoder or (are_names and not corpus.script):
         return None
-    return make_lexicon(
-        count_words(corpus.learned_texts(limit * (math.inf if corpus.script else 1)))
-    )
+    return make_lexicon(count_words(corpus.learned_texts()))

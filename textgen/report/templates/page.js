@@ -69,8 +69,8 @@ function explainSay(index) {
 }
 
 // The place may have scrolled out of sight, so the pop-up quotes it.
-function quotePlace(tip, place) {
-  const quote = element("p", "It looked most at:", tip), words = element("p", "", quote);
+function quotePlace(tip, place, hasHelped) {
+  const quote = element("p", hasHelped ? "It found it here:" : "It looked most at:", tip), words = element("p", "", quote);
   const text = (from, to) => data.tokens.slice(Math.max(0, from), Math.max(0, to)).join("");
   words.dir = "auto";
   words.append((place > 40 || text(0, place).length > 40 ? "…" : "") + text(place - 40, place).slice(-40));
@@ -88,7 +88,7 @@ function drawLookingBack() {
     element("p", explainSay(index), tip);
     if (!looks.length) return;
     markLooks(spans, index);
-    quotePlace(tip, looks[0][0]);
+    quotePlace(tip, looks[0][0], data.tokens[looks[0][0]] === data.tokens[index]);
   });
   // A strong network leans on its attention lightly, so shades are relative to the most it did.
   const most = Math.max(0.05, ...data.say), heard = data.say.filter((say) => say >= LITTLE_SAY);
