@@ -23,14 +23,15 @@ FILES = {
     "a.tsv": "".join(f"{who}\t{text}\n" for who, text in SCENE * 3),
     "chat.txt": "".join(f"3/1/24, 9:15 PM - {who}: {text}\n" for who, text in SCENE * 2),
     "irc.log": "".join(f"[21:15] <{who}> {text}\n" for who, text in SCENE * 2),
-    "play.txt": "ACT I\n\n" + "".join(f"{who.upper()}. [Aside.] {text}\n\n" for who, text in SCENE * 3),
+    "play.txt": "".join(f"{who.upper()}. [Aside.] {text}\n\n" for who, text in SCENE * 3),
     "book.txt": "*** START OF THE PROJECT GUTENBERG EBOOK A ***\n\n"
     + "It was a line of a book that had been wrapped at the usual width of\n" * 9
     + "\n*** END OF THE PROJECT GUTENBERG EBOOK A ***\n",
 }  # fmt: skip
 PIECES = [
-    *"\n\r\t \"',;|:.()[]{}<>\\&#@*_=-0\0\x1b\x85\u2028\ufeff²İ字😀", "\n\n", "-->", "null", "[]", "{}",
-    "\\ud800", "9" * 5000, "[" * 700, "<p>" * 300, "Ada: ", "text", '"text": ', '"type": 1, ', "(CONT'D)",
+    *"\n\r\t \"',;|:.()[]{}<>\\&#@*_=-0\0\x1b\x85\u2028\ufeff²İ字😀", "\n\n", "-->", "null", "[]",
+    "{}", "\\ud800", "9" * 5000, "[" * 700, "<p>" * 300, "Ada: ", "text", '"text": ', '"type": 1, ',
+    "(CONT'D)",
 ]  # fmt: skip
 OPTIONS = [
     {}, {}, {"lines": True}, {"pairs": True}, {"speaker": "Ada"}, {"column": "text"},

@@ -62,8 +62,11 @@ def _start(
 
 def run(arguments: list[str]) -> int:
     """Run one command; its exit status."""
+    command = typer.main.get_command(app)
+    for switch in command.params:  # Typer lists those of shell completion as taking a <bool>
+        switch.metavar = ""
     try:
-        status = app(arguments, prog_name="textgen", standalone_mode=False)
+        status = command(arguments, prog_name="textgen", standalone_mode=False)
         sys.stdout.flush()
     except TextgenError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)

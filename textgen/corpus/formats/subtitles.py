@@ -1,6 +1,7 @@
 """SRT and ASS subtitles."""
 
 import re
+import warnings
 from collections.abc import Iterable
 
 from textgen.corpus.content import Content, Input
@@ -25,7 +26,8 @@ def read(input: Input) -> Content:
     import pysubs2
 
     text, kind = input.text(), "ass" if _ASS.match(input.opening) else "srt"
-    with input.parsing("subtitles"):
+    # Its warnings are about margins and styles, which are dropped in any case.
+    with input.parsing("subtitles"), warnings.catch_warnings(action="ignore"):
         if kind == "srt" and max(map(len, text.rstrip().split("-->"))) > _MAX_CUE_CHARACTERS:
             raise ValueError(f"a cue has over {_MAX_CUE_CHARACTERS:,} characters")
         events = pysubs2.SSAFile.from_string(text, kind)
