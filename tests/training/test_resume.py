@@ -14,6 +14,8 @@ from textgen.training import train
 from textgen.training.events import Interrupted, TrainingObserver
 
 RUN = {"steps": 48, "hidden": 16, "dropout": 0.2, "seed": 0}
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+TORCHRUN += ["--nproc-per-node", "2"]
 
 
 class StopAt(TrainingObserver):
@@ -92,26 +94,36 @@ def test_sigterm_prints_the_command_that_resumes(corpus, spawn):
 
 
 def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
-    source, torchrun = corpora / "lighthouse.txt", ["-m", "torch.distributed.run", "--standalone"]
-    torchrun += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    source = corpora / "lighthouse.txt"
     saving_soon = (  # so that the first checkpoint comes before the end on any machine
         "import sys; from textgen.training import budget; from textgen.cli.app import main;"
         "budget.FIRST_CHECKPOINT_SECONDS = budget.SHORT_RUN_SECONDS = 0.1;"
         " del sys.argv[1:3]; main()"
     )
-    eager = [*torchrun, "--no-python", sys.executable, "-c", saving_soon]
+    eager = [*TORCHRUN, "--no-python", sys.executable, "-c", saving_soon]
     flags = "--steps", 800, "--hidden", 32, "--batch", 16, "--seed", 0, "--device", "cpu"
     first = spawn("train", source, *flags, "--out", "two.bin", python=eager)
     wait_for("two.bin.resume", first)
     psutil.Process(first.pid).children()[-1].kill()
     first.communicate()
-    second = spawn("train", "--resume", "two.bin", "--device", "cpu", "--json", python=torchrun)
+    second = spawn("train", "--resume", "two.bin", "--device", "cpu", "--json", python=TORCHRUN)
     out, err = second.communicate()
     assert (second.returncode, out.count("\n"), err.count("Plan:")) == (0, 1, 1), err
     two = textgen.load("two.bin").saved.history
     one = textgen.train(source, steps=800, hidden=32, batch=16, seed=0, device="cpu").saved.history
     assert two.steps == 800
     assert two.valid_bits_per_char == pytest.approx(one.valid_bits_per_char, rel=0.03)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the threads' names from /proc")
+def test_no_thread_of_a_timed_run_in_two_processes_outlives_it(corpus, spawn):
+    program = (
+        "import glob, sys, textgen; textgen.train(sys.argv[3], time=1, hidden=8, device='cpu');"
+        "sys.exit(any('gloo' in open(name).read() for name in glob.glob('/proc/self/task/*/comm')))"
+    )
+    process = spawn(corpus, python=[*TORCHRUN, "--no-python", sys.executable, "-c", program])
+    err = process.communicate()[1]
+    assert process.returncode == 0, err
 
 
 def test_ctrl_c_during_the_last_save_loses_nothing(corpus, monkeypatch):

@@ -1,5 +1,6 @@
 """Training in several processes under torchrun. In a single one, each function does the obvious."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,6 +58,9 @@ def process_group() -> Iterator[None]:
     if world_size() == 1:
         yield
         return
+    # A group's threads can abort a process as it exits, so nothing may keep the group alive.
+    # This module would, as a default argument, if it were first imported later on.
+    import torch.distributed.nn  # noqa: F401
     from torch import distributed
 
     distributed.init_process_group("gloo")
@@ -69,4 +73,5 @@ def process_group() -> Iterator[None]:
             "Another process of this run has stopped; go on with --resume."
         ) from error
     finally:
+        gc.collect()  # and so would the network
         distributed.destroy_process_group()

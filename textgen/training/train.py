@@ -111,8 +111,9 @@ def train(
             checkpoint, device = _prepare(sources, corpus, tokenizer, recipe, resumed, clock)
             plan = checkpoint.plan
             budget = Budget(plan.steps, plan.seconds, clock, started, plan.expected_seconds)
-            trainer = _trainer(checkpoint, corpus, recipe, device, budget, path)
-            model = trainer.fit(stack.enter_context(_collected_signals()))
+            model = _trainer(checkpoint, corpus, recipe, device, budget, path).fit(
+                stack.enter_context(_collected_signals())
+            )
             if model.history.base is None:
                 held_out = corpus.held_out_sample(plan.final_chars)
                 model.history.english_valid_bits_per_char = english_loss(model, held_out)
