@@ -212,7 +212,8 @@ def checked(options: type, keywords: Mapping[str, Any]) -> Any:
         if value is not None:
             given[name] = value = _plain(value)
             hint, flag = declared(options)[name]
-            if not has_type(value, hint) or (flag.rule and not flag.rule.holds(value)):
+            is_typed = has_type(1 if value == math.inf else value, hint)  # as in length=math.inf
+            if not is_typed or (flag.rule and not flag.rule.holds(value)):
                 plain = "a string" if flag.metavar else "True or False"
                 words = flag.rule.words if flag.rule else plain
                 raise UsageError(f"{flag_name(name)} must be {words}, not {value!r}.")

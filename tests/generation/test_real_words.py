@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textgen
+from textgen.generation import filters
 from textgen.tokenizer.lexicon import count_words, has_word, make_lexicon
 
 
@@ -120,12 +121,13 @@ def test_no_sample_is_shorter_than_the_least_length(trained, kind, options):
     assert min(map(len, trained(kind).samples(n=8, min_length=80, seed=0, **options))) >= 80
 
 
-def test_a_low_temperature_does_not_shorten_speeches(trained):
-    warm, cool = (
-        np.mean([*map(len, trained("voices").samples(n=300, temp=temp, seed=0))])
-        for temp in (1, 0.7)
-    )
-    assert cool > 0.8 * warm
+def test_a_low_temperature_does_not_shorten_speeches(trained, monkeypatch):
+    def length(temp):
+        return np.mean([*map(len, trained("voices").samples(n=600, temp=temp, seed=0))])
+
+    warm, cool = length(1), length(0.7)
+    monkeypatch.setattr(filters, "_STEADINESS", 1e-6)
+    assert abs(warm - cool) < abs(warm - length(0.7)) / 2
 
 
 def test_a_narrow_beam_gets_past_a_ban_and_keeps_a_long_speech_on_one_line(trained):

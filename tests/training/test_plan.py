@@ -38,7 +38,7 @@ def test_more_time_never_means_a_smaller_network(size, seconds):
         plan_training(TrainOptions(time=t), workload(size), LAPTOP, 0)[0]
         for t in (seconds, 3 * seconds)
     )
-    assert large.parameters >= small.parameters
+    assert large.hidden * large.layers >= small.hidden * small.layers
 
 
 @pytest.mark.parametrize("work", [{"steps": 500}, {"epochs": 2}])

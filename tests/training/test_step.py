@@ -46,7 +46,7 @@ def learner_and_batch(model, **changes):
     plan = schedule({"steps": 9}, model.config, work, Machine(flops=1e9, is_gpu=False), 0, 1)
     plan = replace(plan, tied=False, dropout=0.0, negatives=0, **changes)
     tokens = torch.tensor(list(b"the keeper is upstairs!!")).view(6, 4)
-    batch = Batch(tokens[:-1], tokens[1:].flatten(), None, True, None)
+    batch = Batch(tokens[:-1], tokens[1:].flatten(), None, tokens[1:].numel(), True, None)
     return Learner(
         model.config, model.weights, plan, None, Device(torch.device("cpu"), None)
     ), batch

@@ -106,7 +106,7 @@ def test_watching_a_run_does_not_change_what_it_learns(corpus, monkeypatch):
     [
         "A very small corpus, with only one sentence in all of it.",
         "no line ends here " * 6000,
-        "".join(random.Random(0).choices([chr(0x4E00 + i) for i in range(3000)], k=20_000)),
+        "之".join(random.Random(0).choices([chr(0x4E00 + i) for i in range(3000)], k=20_000)),
         "a" * 500,
         "\n" * 99 + "x",
     ],

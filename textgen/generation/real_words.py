@@ -22,6 +22,7 @@ from textgen.tokenizer.words import SPELLED_WORD, UNSPACED, split_open_word
 
 _MAX_TRIES = 140  # at one word; fewer than the bytes that can begin a character
 _TRIES_AFTER_HEALING = 16
+_NUMERAL = re.compile(r"\d+(?:['’]s|\w\w?)")  # 1st, 10am, 1960s
 
 
 class WordCheck:
@@ -51,7 +52,7 @@ class WordCheck:
     def _look_up(self, text: str, prompt: str) -> bool:
         return self._lexicon is None or all(
             has_word(self._lexicon, word)
-            or word[0].isdigit()
+            or _NUMERAL.fullmatch(word)
             or not any(map(str.isalpha, word))
             or fold(word) in self._given
             or fold(word) in map(fold, SPELLED_WORD.findall(prompt))
