@@ -115,9 +115,9 @@ def test_own_lines_only_gives_the_same_model_whatever_the_others_say(trained):
 
 
 @pytest.mark.parametrize("stamp", ["", "[09:15] "])
-def test_voices_answer_what_was_asked_each_in_its_own_way(stamp):
-    model = textgen.train(
-        quiz(stamp), valid="quiz.txt", speaker=["ann", "Bob"], steps=700, hidden=32, seed=0
+def test_voices_answer_what_was_asked_each_in_its_own_way(trained, stamp):
+    model = textgen.finetune(
+        quiz(stamp), trained("lstm"), valid="quiz.txt", speaker=["ann", "Bob"], steps=300, seed=0
     )
     assert (model.path.stem, model.speakers) == ("ann", ["Ann", "Bob"])
     for thing, colour in COLOURS.items():
