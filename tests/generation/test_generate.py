@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 import textgen
 from textgen.corpus.reader import read_lines
+from textgen.generation.batching import whole_samples
 from textgen.generation.completion import Completion
 from textgen.generation.filters import Sampler
 from textgen.generation.stopping import stop_criteria
+from textgen.models.predictor import prefill
 from textgen.observer import Observer
 from textgen.options import ReadOptions, SampleOptions, checked
 from textgen.tokenizer.words import CONTROL, WORD
@@ -206,3 +208,24 @@ def test_options_may_be_any_number_or_iterable_that_means_the_same(trained):
     assert loosely == sample(stop="e", top_k=5, seed=1)
     with pytest.raises(textgen.TextgenError, match="whole number"):
         sample(top_k=2.5)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru", "ngram", "voices"])
+def test_prompts_in_one_batch_are_predicted_as_they_are_alone(trained, play, kind):
+    saved, random = trained(kind).saved, np.random.default_rng(0)
+    texts = ["", "The", play[:40], play[:9000], play[300:700]]
+    alone = [prefill(saved.predictor(), saved.tokenizer, text)[0] for text in texts]
+    order = [4, 0, 0, 3, 1, 2]
+    together = alone[0].join(alone[1:]).select(order)
+    for token in random.choice(saved.tokenizer.encode(play[:40]), 12):
+        expected = np.concatenate([streams.predict(token[None]) for streams in alone])[order]
+        np.testing.assert_allclose(together.predict(np.full(6, token)), expected, atol=1e-3)
+
+
+def test_many_prompts_get_their_own_continuations_in_order(trained, play):
+    model, prompts = trained("lstm"), [line[:25] for line in play.split("\n") if line][:30]
+    options = {"temp": 0, "length": 12, "invent": True}
+    written = [
+        chunk.prompt + chunk.text for chunk in whole_samples(model.write(prompts, 2, options))
+    ]
+    assert written == [model.sample(prompt, **options) for prompt in prompts for _ in range(2)]

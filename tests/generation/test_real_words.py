@@ -136,3 +136,10 @@ def test_a_narrow_beam_gets_past_a_ban_and_keeps_a_long_speech_on_one_line(train
     assert words(model.sample(beam=1, length=40, ban=list(likeliest))) - likeliest
     text = model.sample(beam=3, min_length=60, length=90, reply_to="Well?")
     assert (len(text) >= 60, "\n" in text) == (True, False)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru", "rnn", "ngram"])
+def test_a_word_of_the_prompt_that_cannot_be_finished_ends_as_it_stands(trained, kind):
+    for prompt in ("He was so ingratitu", "I do not kn", "It is the lighth"):
+        for text in knowing(trained(kind), "the a of it is").samples(prompt, 6, length=9, seed=0):
+            assert re.match(rf"{prompt}\b", text)

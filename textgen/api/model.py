@@ -11,6 +11,7 @@ import numpy as np
 
 from textgen.api.conversation import Conversation, Speech
 from textgen.api.gpu import gpu_network, look_ahead
+from textgen.api.sampling import check_sampling, sampler_for
 from textgen.corpus.normalize import normalize_typed, straighten_quotes
 from textgen.corpus.speakers import name_key
 from textgen.errors import UsageError
@@ -19,12 +20,7 @@ from textgen.generation.avoid import Avoided
 from textgen.generation.batching import Chunk, whole_samples
 from textgen.generation.beam import Beam, beam_search
 from textgen.generation.filters import (
-    FILTERS,
-    GREEDY_BELOW,
-    Sampler,
     no_short_line,
-    repetition_penalty,
-    steady_length,
 )
 from textgen.generation.generate import TextGenerator
 from textgen.generation.real_words import WordCheck, ban_failed_starts
@@ -32,7 +28,7 @@ from textgen.generation.stopping import stop_criteria
 from textgen.generation.suggest import Suggestion, suggest
 from textgen.generation.token_healing import Start, heal
 from textgen.generation.utf8 import ValidUtf8
-from textgen.models.predictor import Predictor, Primed, Turn
+from textgen.models.predictor import Predictor, Primed, Streams, Turn
 from textgen.models.saved import Evaluation, SavedModel
 from textgen.observer import Observer
 from textgen.options import (
@@ -52,7 +48,6 @@ from textgen.scoring.minimal_pairs import Accuracy, accuracies
 from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
-from textgen.tokenizer.words import SENTENCE_MARKS
 from textgen.type_hints import require
 
 if TYPE_CHECKING:
@@ -110,7 +105,7 @@ class Model:
         turns: Sequence[Turn] | None = None,
     ) -> Iterator[Chunk]:
         """`count` continuations of each prompt as they are written, after any `turns` of a chat."""
-        options, prompts = _check_sampling(count, options), map(self.normalize, prompts)
+        options, prompts = check_sampling(count, options), map(self.normalize, prompts)
         if reply_to := options.get("reply_to"):
             turns = self.turns_in(reply_to)
         tokenizer, mode = self.saved.tokenizer, self.saved.config.mode
@@ -127,46 +122,25 @@ class Model:
                 Chunk(prompt, text, True)
                 for prompt in prompts
                 for text in beam_search(
-                    partial(Beam, self._start(predictor, prompt), prompt, *rules), width, count
+                    partial(Beam, self._starts(predictor, [prompt])[1][0], prompt, *rules),
+                    width,
+                    count,
                 )
             )
-        temp = mode.temperature if (asked := options.get("temp")) is None else asked
-        processors.append(self._valid)
-        if words:
-            processors.append(ban_failed_starts)
-        if (penalty := options.get("repetition_penalty", 1)) != 1:
-            processors.append(repetition_penalty(penalty, tokenizer.newline))
         is_speech = turns is not None or (is_line and self.saved.lexicon is not None)
-        if is_speech and GREEDY_BELOW < temp < 1:
-            processors.append(steady_length(temp, tokenizer.ending_with(SENTENCE_MARKS)))
+        sampler, last = sampler_for(self.saved, options, is_speech)
+        processors += [self._valid, *[ban_failed_starts(tokenizer)] * bool(words), *last]
         avoid = options.get("avoid")
         avoided = None if avoid is None else self._avoided(avoid, observer or Observer())
-        generator = TextGenerator(
-            tokenizer.pieces, processors, Sampler(temp, options), criteria, avoided, words
-        )
+        generator = TextGenerator(tokenizer.pieces, processors, sampler, criteria, avoided, words)
+
+        def write(batch: list[str], own: np.random.Generator) -> Iterator[Chunk]:
+            yield from generator.sample(*self._starts(predictor, batch), batch, own)
+
         random = np.random.default_rng(options.get("seed"))
-        return self._generate(generator, predictor, prompts, count, length, random)
-
-    def _generate(
-        self,
-        generator: TextGenerator,
-        predictor: Predictor,
-        prompts: Iterable[str],
-        count: int,
-        length: int,
-        random: np.random.Generator,
-    ) -> Iterator[Chunk]:
-        """A batch holds samples of one prompt, which is read once."""
-
-        def write(start: Start, prompt: str, n: int, own: np.random.Generator) -> Iterator[Chunk]:
-            return generator.sample(start.repeat(n), [prompt] * n, own)
-
-        for prompt in prompts:
-            batch = partial(write, self._start(predictor, prompt), prompt)
-            if generator.avoided and self.saved.config.mode.is_items:
-                yield from batching.new_items(batch, count, generator.avoided, random)
-            else:
-                yield from batching.repeated(batch, count, length, predictor.workers, random)
+        if avoided and mode.is_items:
+            return batching.new_items(write, prompts, count, avoided, random)
+        return batching.in_batches(write, prompts, count, length, predictor.workers, random)
 
     def chat(self, **options: Unpack[ChatOptions]) -> Conversation:
         """A conversation, whose `reply` answers a message in the light of those before it."""
@@ -288,8 +262,15 @@ class Model:
             for t in (0.4, 0.8, 1.2)
         }
 
-    def _start(self, predictor: Predictor, prompt: str) -> Start:
-        return heal(predictor, self.saved.tokenizer, prompt)
+    def _starts(self, predictor: Predictor, prompts: list[str]) -> tuple[Streams, list[Start]]:
+        """A batch of streams, one for each prompt, and each one's ways to go on."""
+        healed = {
+            text: heal(predictor, self.saved.tokenizer, text) for text in dict.fromkeys(prompts)
+        }
+        first, *others = (start.streams for start in healed.values())
+        order = {text: row for row, text in enumerate(healed)}
+        streams = (first.join(others) if others else first).select([order[p] for p in prompts])
+        return streams, [healed[prompt] for prompt in prompts]
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         return Avoided.read(source, self.saved, observer)
@@ -336,21 +317,6 @@ def load(model: ModelName | None = None, *, observer: Observer | None = None) ->
     opened = Model.open(find_model(model, observer := observer or Observer()))
     opened.observer = observer
     return opened
-
-
-def _check_sampling(count: int, options: SampleOptions) -> SampleOptions:
-    given = checked(SampleOptions, options)
-    check_count("-n", count)
-    if "beam" in given:
-        by_chance = given.keys() & {"avoid", *FILTERS}
-        if by_chance or given.get("temp") or given.get("repetition_penalty", 1) != 1:
-            raise UsageError(
-                "--beam finds the likeliest text and draws nothing; leave out --temp, --top-k, "
-                "--top-p, --min-p, --repetition-penalty and --avoid."
-            )
-        if count > given["beam"]:
-            raise UsageError(f"-n {count} needs a --beam of at least {count}.")
-    return given
 
 
 def _each(texts: Iterable[str]) -> Iterable[str]:

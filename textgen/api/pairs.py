@@ -1,21 +1,17 @@
 """A model of pairs, where it differs from a language model."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
 
 from textgen.api.model import Model
 from textgen.errors import UsageError
-from textgen.generation import batching
 from textgen.generation.avoid import Avoided
-from textgen.generation.batching import Chunk
-from textgen.generation.generate import TextGenerator
 from textgen.generation.real_words import WordCheck
 from textgen.generation.suggest import Suggestion
 from textgen.generation.token_healing import Candidate, Start
-from textgen.models.predictor import Predictor, Turn
+from textgen.models.predictor import Predictor, Streams, Turn
 from textgen.models.seq2seq import check_input, input_tokens
 from textgen.observer import Observer
 from textgen.options import SampleOptions, Source, SuggestOptions
@@ -60,27 +56,8 @@ class PairsModel(Model):
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         raise UsageError("--avoid is for models that write freely, and this one converts.")
 
-    def _generate(
-        self,
-        generator: TextGenerator,
-        predictor: Predictor,
-        prompts: Iterable[str],
-        count: int,
-        length: int,
-        random: np.random.Generator,
-    ) -> Iterator[Chunk]:
-        """A batch holds different inputs."""
-        inputs = (prompt for prompt in prompts for _ in range(count))
-
-        def write(batch: list[str], own: np.random.Generator) -> Iterator[Chunk]:
-            yield from generator.sample(self._start(predictor, *batch), batch, own)
-
-        batches = iter(lambda: list(itertools.islice(inputs, batching.BATCH)), [])
-        jobs = (write(batch, random.spawn(1)[0]) for batch in batches)
-        return batching.in_parallel(jobs, predictor.workers)
-
-    def _start(self, predictor: Predictor, prompt: str, *more: str) -> Start:
+    def _starts(self, predictor: Predictor, prompts: list[str]) -> tuple[Streams, list[Start]]:
         tokenizer = self.saved.tokenizer
-        inputs = [input_tokens(tokenizer, text) for text in (prompt, *more)]
-        streams = predictor.start(len(inputs), inputs)
-        return Start(streams, [Candidate((tokenizer.newline,))], np.zeros(1, np.float32))
+        streams = predictor.start(len(prompts), [input_tokens(tokenizer, text) for text in prompts])
+        start = Start(streams, [Candidate((tokenizer.newline,))], np.zeros(1, np.float32))
+        return streams, [start] * len(prompts)

@@ -27,8 +27,8 @@ class Chunk(NamedTuple):
     is_last: bool
 
 
-# Writes so many samples at once, with these random numbers.
-WriteBatch = Callable[[int, np.random.Generator], Iterator[Chunk]]
+# Writes a sample for each of these prompts, with these random numbers.
+WriteBatch = Callable[[list[str], np.random.Generator], Iterator[Chunk]]
 
 
 def as_chunks(completions: list[Completion], steps: Iterator[None]) -> Iterator[Chunk]:
@@ -53,7 +53,7 @@ def whole_samples(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             texts = []
 
 
-def in_parallel(batches: Iterator[Iterator[Chunk]], workers: int) -> Iterator[Chunk]:
+def _in_parallel(batches: Iterator[Iterator[Chunk]], workers: int) -> Iterator[Chunk]:
     """Each batch needs its own random numbers, or the text would depend on the cores."""
     rounds = chain([workers], repeat(4 * workers))  # a small one first, to show something soon
     while jobs := list(islice(batches, next(rounds))):
@@ -61,29 +61,48 @@ def in_parallel(batches: Iterator[Iterator[Chunk]], workers: int) -> Iterator[Ch
             yield from samples
 
 
-def repeated(
-    write: WriteBatch, count: int, length: int, workers: int, random: np.random.Generator
+def in_batches(
+    write: WriteBatch,
+    prompts: Iterable[str],
+    count: int,
+    length: int,
+    workers: int,
+    random: np.random.Generator,
 ) -> Iterator[Chunk]:
-    """`count` samples of at most `length` characters, in batches of even size."""
-    batches = max(-(-count // BATCH), 1 + (count > _STREAMED))
-    sizes = ((count + index) // batches for index in range(batches))
-    if count <= _STREAMED or length > _LONGEST_UNSTREAMED:
-        for size in sizes:
-            yield from write(size, random)
+    """`count` samples of each prompt, of at most `length` characters."""
+    wanted = chain.from_iterable(repeat(prompt, count) for prompt in prompts)
+    first = list(islice(wanted, 2 * BATCH))
+    is_few = len(first) <= _STREAMED
+    size = len(first) if is_few else -(-len(first) // 2)  # half each for two cores
+    every = chain(first, wanted)
+    batches = iter(lambda: list(islice(every, size)), [])
+    if is_few or length > _LONGEST_UNSTREAMED:
+        for batch in batches:
+            yield from write(batch, random)
     else:
-        jobs = (write(size, random.spawn(1)[0]) for size in sizes)
-        yield from in_parallel(jobs, workers)
+        yield from _in_parallel((write(batch, random.spawn(1)[0]) for batch in batches), workers)
 
 
 def new_items(
-    write: WriteBatch, count: int, avoided: Avoided, random: np.random.Generator
+    write: WriteBatch,
+    prompts: Iterable[str],
+    count: int,
+    avoided: Avoided,
+    random: np.random.Generator,
 ) -> Iterator[Chunk]:
-    """`count` different items, none of which is among those avoided."""
+    """For each prompt, `count` different items, none of which is among those avoided."""
+    for prompt in prompts:
+        yield from _new_items(write, prompt, count, avoided, random)
+
+
+def _new_items(
+    write: WriteBatch, prompt: str, count: int, avoided: Avoided, random: np.random.Generator
+) -> Iterator[Chunk]:
     found: set[str] = set()
     tries = 0
     while tries < _TRIES_FOR_A_NEW_ITEM:
         size = min(BATCH, count - len(found) + tries)
-        for sample in whole_samples(write(size, random)):
+        for sample in whole_samples(write([prompt] * size, random)):
             tries, item = tries + 1, sample.prompt + sample.text
             if not avoided.has_item(item) and item_key(item) not in found:
                 found.add(item_key(item))

@@ -35,6 +35,7 @@ class Mark(NamedTuple):
 class Completion:
     prompt: str
     criteria: tuple[StopCriterion, ...]
+    row: int = 0  # that it had when its batch began
     tokens: list[int] = field(default_factory=list)  # the model is about to read the last
     forced: tuple[int, ...] = ()  # what token healing has already chosen to come next
     text: str = ""
@@ -46,6 +47,7 @@ class Completion:
     word_start: Mark | None = None
     failed_starts: list[int] = field(default_factory=list)  # not to be drawn next
     tried_candidates: list[int] = field(default_factory=list)  # of healing, until a word has ended
+    closes_prompt: bool = False  # a space must come first
     # Text that has been taken is forgotten, all but its end, so that memory stays flat.
     taken: int = 0
     forgotten: int = 0

@@ -11,6 +11,7 @@ from textgen.generation.completion import Completion, StopCriterion
 from textgen.generation.filters import LogitsProcessor, Sampler
 from textgen.generation.real_words import Backtracking, WordCheck
 from textgen.generation.token_healing import Start
+from textgen.models.predictor import Streams, pad
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,19 @@ class TextGenerator:
     words: WordCheck | None
 
     def generate(
-        self, start: Start, completions: list[Completion], random: np.random.Generator
+        self,
+        streams: Streams,
+        starts: Sequence[Start],
+        completions: list[Completion],
+        random: np.random.Generator,
     ) -> Iterator[None]:
         """Add a token to every completion at each turn, until all are done.
 
         For a network, the streams are `NetworkStreams` in models/numpy_network.py.
         """
-        streams = start.streams
-        backtracking = Backtracking(self.words, start, self.sampler, random) if self.words else None
+        backtracking = self.words and Backtracking(
+            self.words, streams, starts, self.sampler, random
+        )
         while completions:
             before = streams.snapshot()
             log_probs = streams.predict(np.array([c.tokens[-1] for c in completions], np.int32))
@@ -51,12 +57,18 @@ class TextGenerator:
                 streams, completions = streams.select(rows), [completions[row] for row in rows]
 
     def sample(
-        self, start: Start, prompts: Sequence[str], random: np.random.Generator
+        self,
+        streams: Streams,
+        starts: Sequence[Start],
+        prompts: Sequence[str],
+        random: np.random.Generator,
     ) -> Iterator[Chunk]:
-        """One batch, as it is written: a sample for each prompt and each stream of `start`."""
-        choices = self.sampler.draw(np.tile(start.log_probs, (len(prompts), 1)), random)
+        """One batch, as it is written. Each stream has its own start and prompt."""
+        choices = self.sampler.draw(pad([start.log_probs for start in starts], -np.inf), random)
         completions = [
-            start.begin(prompt, self.criteria, choice)
-            for prompt, choice in zip(prompts, choices, strict=True)
+            start.begin(prompt, self.criteria, choice, row)
+            for row, (start, prompt, choice) in enumerate(
+                zip(starts, prompts, choices, strict=True)
+            )
         ]
-        yield from as_chunks(completions, self.generate(start, completions, random))
+        yield from as_chunks(completions, self.generate(streams, starts, completions, random))

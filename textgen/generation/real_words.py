@@ -14,14 +14,16 @@ import numpy as np
 
 from textgen.errors import TextgenError
 from textgen.generation.completion import Completion
-from textgen.generation.filters import Sampler
+from textgen.generation.filters import LogitsProcessor, Sampler
 from textgen.generation.token_healing import Start
 from textgen.models.predictor import Floats, Streams
+from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.lexicon import Lexicon, fold, has_word
 from textgen.tokenizer.words import SPELLED_WORD, UNSPACED, split_open_word
 
 _MAX_TRIES = 140  # at one word; fewer than the bytes that can begin a character
 _TRIES_AFTER_HEALING = 16
+_MAX_CANDIDATES = 12
 _NUMERAL = re.compile(r"\d+(?:['’]s|\w\w?)")  # 1st, 10am, 1960s
 
 
@@ -64,10 +66,15 @@ class Backtracking:
     """Appends tokens to the completions of one batch, and takes back each word that fails."""
 
     def __init__(
-        self, check: WordCheck, start: Start, sampler: Sampler, random: np.random.Generator
+        self,
+        check: WordCheck,
+        streams: Streams,
+        starts: Sequence[Start],
+        sampler: Sampler,
+        random: np.random.Generator,
     ) -> None:
-        self._check, self._start, self._sampler, self._random = check, start, sampler, random
-        self._beginning = start.streams.snapshot()
+        self._check, self._starts, self._sampler, self._random = check, starts, sampler, random
+        self._beginning = streams.snapshot()
 
     def append(
         self,
@@ -96,18 +103,25 @@ class Backtracking:
 
     def _try_again(self, completion: Completion, streams: Streams, row: int) -> None:
         mark, tried = completion.word_start, completion.tried_candidates
-        tries = len(mark.failed_starts) if mark else _MAX_TRIES
-        # While the word is the one that token healing began, another beginning may do better.
-        if tries >= _TRIES_AFTER_HEALING and 0 < len(tried) < len(self._start.candidates):
-            log_probs = self._start.log_probs[None].copy()
-            log_probs[0, tried] = -np.inf
-            self._start.restart(completion, self._sampler.draw(log_probs, self._random)[0])
-            streams.restore(row, self._beginning, 0)
-        elif mark and tries < _MAX_TRIES:
+        tries, start = len(mark.failed_starts) if mark else _MAX_TRIES, self._starts[completion.row]
+        exact = [n for n, candidate in enumerate(start.candidates) if not candidate.surplus]
+        can_restart = not (completion.taken or completion.forgotten or completion.closes_prompt)
+        has_others = can_restart and 0 < len(tried) < min(len(start.candidates), _MAX_CANDIDATES)
+        if mark and tries < (_TRIES_AFTER_HEALING if has_others else _MAX_TRIES):
             completion.go_back(mark)
             streams.restore(row, mark.snapshot, mark.row)
+            return
+        if has_others:  # token healing began this word, and another beginning may do better
+            log_probs = start.log_probs[None].copy()
+            log_probs[0, tried] = -np.inf
+            start.restart(completion, self._sampler.draw(log_probs, self._random)[0])
+        elif can_restart and exact:
+            # The model cannot finish the prompt's last word, so that ends as it stands.
+            start.restart(completion, max(exact, key=start.log_probs.__getitem__))
+            completion.closes_prompt = True
         else:
             raise TextgenError("Found no word to go on with; add --invent, or leave out a --ban.")
+        streams.restore(row, self._beginning, completion.row)
 
 
 def _whole(word: str) -> str:
@@ -115,8 +129,14 @@ def _whole(word: str) -> str:
     return pattern if UNSPACED.search(word) else rf"(?<!\w){pattern}(?!\w)"
 
 
-def ban_failed_starts(log_probs: Floats, completions: Sequence[Completion]) -> None:
+def ban_failed_starts(tokenizer: Tokenizer) -> LogitsProcessor:
     """A word that is drawn again does not begin as it did, or a cold sampler would never get on."""
-    for row, completion in enumerate(completions):
-        if completion.failed_starts:
-            log_probs[row, completion.failed_starts] = -np.inf
+
+    def ban(log_probs: Floats, completions: Sequence[Completion]) -> None:
+        for row, completion in enumerate(completions):
+            if completion.failed_starts:
+                log_probs[row, completion.failed_starts] = -np.inf
+            if completion.closes_prompt and not completion.text:
+                log_probs[row, ~tokenizer.begins_with_space] = -np.inf
+
+    return ban

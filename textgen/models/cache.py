@@ -5,6 +5,7 @@ forgotten how it was spelled. So each state is kept as a short key. Earlier keys
 the present one vote for whatever came next, and a gate decides how much say the vote gets.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,6 +117,7 @@ class CacheEntries:
     followers: Labels  # (n, 2, places): the tokens, and their marks for the blocker
     size: int = 0  # how many places are filled
     read: int = 0  # and how many tokens have been read in all
+    padding: Labels | None = None  # (n, 1, 1): how many of those only fill up a joined stream
 
     @classmethod
     def empty(cls, cache: NeuralCache, count: int) -> "CacheEntries":
@@ -145,10 +147,27 @@ class CacheEntries:
         mix(probabilities, np.ravel(self.cache.share(keys, total.reshape(-1, 1))), votes.ravel())
 
     def select(self, rows: Rows) -> "CacheEntries":
-        live = slice(max(0, self.size - REACH), self.size)
+        # With a place to spare, a beam's next step need not copy them all again.
+        live = slice(max(0, self.size - REACH), self.size + 1)
         keys, followers = self.keys[rows, :, live], self.followers[rows, :, live]
-        phrases = [self.phrases[row] for row in rows]
-        return CacheEntries(self.cache, phrases, keys, followers, keys.shape[2], self.read)
+        phrases, size = [self.phrases[row] for row in rows], min(self.size, REACH)
+        padding = None if self.padding is None else self.padding[rows]
+        return CacheEntries(self.cache, phrases, keys, followers, size, self.read, padding)
+
+    def join(self, others: Sequence["CacheEntries"]) -> "CacheEntries":
+        """Each has one stream. Their last places are laid side by side."""
+        every = [self, *others]
+        size = min(REACH, max(entries.size for entries in every))
+        keys = np.zeros((len(every), self.keys.shape[1], size), np.float32)
+        followers = np.zeros((len(every), 2, size), np.int64)
+        for row, entries in enumerate(every):
+            kept = min(size, entries.size)
+            live = slice(entries.size - kept, entries.size)
+            keys[row, :, size - kept :] = entries.keys[0, :, live]
+            followers[row, :, size - kept :] = entries.followers[0, :, live]
+        phrases = [entries.phrases[0] for entries in every]
+        padding = np.array([[[size - entries.size]] for entries in every])
+        return CacheEntries(self.cache, phrases, keys, followers, size, size, padding)
 
     def snapshot(self) -> tuple[list[Phrase], int]:
         return self.phrases.copy(), self.read
@@ -172,6 +191,8 @@ class CacheEntries:
             self.keys[row, :, start + time - 1] = 0  # which resembles nothing
         seen = slice(max(0, start - REACH), end)
         weights = attend(keys, self.keys[..., seen].mT, labels[..., 2], self.followers[:, 1, seen])
+        if self.padding is not None:
+            weights *= np.arange(self.read - weights.shape[2], self.read) >= self.padding
         return weights, self.followers[:, 0, seen]
 
     def _make_room(self, time: int) -> None:

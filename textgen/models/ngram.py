@@ -111,6 +111,9 @@ class NgramStreams:
     def select(self, rows: Rows) -> "NgramStreams":
         return NgramStreams(self.model, self.contexts[:, rows])
 
+    def join(self, others: Sequence["NgramStreams"]) -> "NgramStreams":
+        return NgramStreams(self.model, np.hstack([s.contexts for s in (self, *others)]))
+
     def snapshot(self) -> Indices:
         return self.contexts
 

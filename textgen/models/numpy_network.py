@@ -173,6 +173,11 @@ class NetworkStreams:
         state = self.state.map(lambda array: array[rows])
         return replace(self, state=state, entries=self.entries and self.entries.select(rows))
 
+    def join(self, others: Sequence["NetworkStreams"]) -> "NetworkStreams":
+        state = self.state.join([other.state for other in others])
+        entries = self.entries and self.entries.join([o.entries for o in others if o.entries])
+        return replace(self, state=state, entries=entries)
+
     def snapshot(self) -> tuple[State, Any]:
         return self.state, self.entries and self.entries.snapshot()
 

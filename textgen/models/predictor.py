@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,9 @@ class Streams(Protocol):
     def select(self, rows: Rows) -> "Streams":
         """Copies of these streams, in this order, with repeats allowed."""
 
+    def join(self, others: Sequence[Self]) -> "Streams":
+        """One batch of this single stream and the others, which may have read more or less."""
+
     def snapshot(self) -> Any:
         """Where the streams are now, for `restore`. This copies next to nothing."""
 
@@ -43,9 +46,13 @@ class Predictor(Protocol):
         """`count` streams that have read nothing. An encoder-decoder takes one input for each."""
 
 
-def pad(sequences: Sequence[Tokens], fill: int = 0) -> Tokens:
+def pad(sequences: Sequence[NDArray[Any]], fill: float = 0) -> NDArray[Any]:
     """(n, longest), filled on the right."""
-    padded = np.full((len(sequences), max(map(len, sequences))), fill, np.int32)
+    padded = np.full(
+        (len(sequences), max(map(len, sequences))),
+        fill,
+        np.int32 if isinstance(fill, int) else np.float32,
+    )
     for row, tokens in zip(padded, sequences, strict=True):
         row[: len(tokens)] = tokens
     return padded

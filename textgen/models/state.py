@@ -1,6 +1,6 @@
 """What a network carries from one token to the next, in NumPy or in torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,9 +16,19 @@ class State(NamedTuple):
         layers = [tuple(map(change, layer)) for layer in self.layers]
         return State(layers, self.encoded and Encoded(*map(change, self.encoded)))
 
+    def join(self, others: Sequence["State"]) -> "State":
+        """The row of this state, and then that of each of the others. Each has only one."""
+        joined = self.map(lambda array: array[[0] * (1 + len(others))])
+        for row, other in enumerate(others, 1):
+            joined._set_row(row, other, 0)
+        return joined
+
     def with_row(self, row: int, other: "State", other_row: int) -> "State":
         """A copy in which one text has the state that it has in `other`."""
         copy = self.map(lambda array: 1 * array)
-        for own, theirs in zip(chain(*copy.layers), chain(*other.layers), strict=True):
-            own[row] = theirs[other_row]
+        copy._set_row(row, other, other_row)
         return copy
+
+    def _set_row(self, row: int, other: "State", other_row: int) -> None:
+        for own, theirs in zip(chain(*self.layers), chain(*other.layers), strict=True):
+            own[row] = theirs[other_row]
