@@ -1,7 +1,6 @@
 """Beam search: the likeliest continuations, with no chance involved."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ class Beam:
         grown = []
         for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True):
             old = self.hypotheses[parent].completion
-            completion = replace(old, tokens=[])
+            completion = old.branch()
             completion.append(token, self._valid.pieces[token])
             is_new = len(completion.text) >= len(old.text) and not old.forced
             if not (self._words and is_new) or self._words.accepts(

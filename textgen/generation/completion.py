@@ -67,6 +67,13 @@ class Completion:
             if (end := criterion.end(self, known)) is not None:
                 self.text, self.done = self.text[:end], True
 
+    def branch(self) -> "Completion":
+        """A copy for a beam, which never goes back and so needs no earlier tokens."""
+        copy = Completion(self.prompt, self.criteria, forced=self.forced, text=self.text)
+        copy.pending, copy.done, copy.word = self.pending, self.done, self.word
+        copy.sentences, copy.sentence_end = self.sentences, self.sentence_end
+        return copy
+
     def mark(self, snapshot: Any, row: int, token: int) -> Mark:
         """The present place, from which `token` is about to be appended."""
         length, sentence_end = self.forgotten + len(self.text), self.forgotten + self.sentence_end

@@ -28,6 +28,7 @@ MAX_QUERIES = 128  # tokens a call
 # float32 would round a smaller probability to zero, and no token is impossible.
 SMALLEST = np.array(1e-37, np.float32)
 _TINY = 1e-12
+_FREE_PLACES = 32
 
 # _DECAYS[0, i, j] weighs a key REACH + i - j tokens back: 0 if it is too old or too new.
 _distance = np.arange(REACH + MAX_QUERIES - 1, -MAX_QUERIES, -1, dtype=np.float32)
@@ -147,8 +148,8 @@ class CacheEntries:
         mix(probabilities, np.ravel(self.cache.share(keys, total.reshape(-1, 1))), votes.ravel())
 
     def select(self, rows: Rows) -> "CacheEntries":
-        # With a place to spare, a beam's next step need not copy them all again.
-        live = slice(max(0, self.size - REACH), self.size + 1)
+        # The free places come along, or a beam would make room again at every step.
+        live = slice(max(0, self.size - REACH), self.size + _FREE_PLACES)
         keys, followers = self.keys[rows, :, live], self.followers[rows, :, live]
         phrases, size = [self.phrases[row] for row in rows], min(self.size, REACH)
         padding = None if self.padding is None else self.padding[rows]
@@ -198,7 +199,7 @@ class CacheEntries:
     def _make_room(self, time: int) -> None:
         # Room for many more, so that the copying costs little for each token.
         kept, (count, key_size, _) = min(self.size, REACH), self.keys.shape
-        live, places = slice(self.size - kept, self.size), kept + kept // 2 + time + 32
+        live, places = slice(self.size - kept, self.size), kept + kept // 2 + time + _FREE_PLACES
         keys = np.empty((count, key_size, places), np.float32)
         followers = np.zeros((count, 2, places), np.int64)
         keys[..., :kept], followers[..., :kept] = self.keys[..., live], self.followers[..., live]
