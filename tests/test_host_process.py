@@ -105,6 +105,8 @@ def test_a_dropped_model_is_freed_without_a_collection(trained, kind):
         lambda m: m.chat(speaker=1),
         lambda m: m.chat().reply(None),
         lambda m: [*m.scene("two")],
+        lambda m: m.scene(2, speakers=3),
+        lambda m: m.sample(seed=np.inf),
     ],
 )
 def test_a_value_of_the_wrong_type_gets_a_clear_error(trained, call):

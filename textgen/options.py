@@ -12,7 +12,7 @@ from numbers import Integral
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args, get_type_hints
 
 from textgen.errors import UsageError
-from textgen.type_hints import has_type
+from textgen.type_hints import has_type, require
 
 Source = str | os.PathLike[str]  # a file, a folder, "-" or "gutenberg:1342"
 Sources = Source | Sequence[Source]
@@ -44,7 +44,7 @@ class Advanced(Flag):
 
 
 def _whole(low: int, high: float = math.inf) -> Rule:
-    span = f"from {low} to {high:,}" if high < math.inf else f"of {low} or more"
+    span = f"from {low} to {high:,}" if high < 2**64 else f"of {low} or more"
     return Rule(f"a whole number {span}", lambda value: low <= value <= high)
 
 
@@ -63,6 +63,7 @@ def _is_encoding(name: str) -> bool:
 
 def listed(value: str | Sequence[str] | None) -> list[str]:
     """An option that takes one string or several."""
+    require(value or "", Iterable, "A name must be a string")
     return [value] if isinstance(value, str) else list(value or ())
 
 
@@ -93,7 +94,7 @@ _STOP = Rule("some text", lambda value: all(listed(value)))
 _WORDS = Rule("some words", _NAME.holds)
 _BAN = Rule("a word", lambda value: all(any(map(str.isalnum, word)) for word in listed(value)))
 
-Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0))]
+Seed = Annotated[int | None, Flag("Make the result repeatable.", "N", _whole(0, 2**128))]
 ReplyTo = Annotated[str | None, Flag("What was said just before.", "TEXT", _WORDS)]
 Raw = Annotated[
     bool, Advanced("Read the text as it is, with any tags, times, headers and wrapping.")

@@ -6,6 +6,7 @@ import math
 import os
 from pathlib import Path
 
+import docx
 import pytest
 
 ITEMS = [
@@ -113,3 +114,26 @@ def test_the_shell_completes_a_models_name(spawn):
     words = {"COMP_WORDS": "textgen sample -m e", "COMP_CWORD": "3"}
     out, _ = spawn(env=os.environ | words | {"_TEXTGEN_COMPLETE": "complete_bash"}).communicate()
     assert out.split() == ["emma", "english"]
+
+
+def test_columns_by_number_leave_the_header_out_too(score):
+    Path("p.csv").write_text(
+        "id,right,wrong,kind\n1,It is lit.,Is it lit is.,a\n2,So it is.,It so is.,\n"
+    )
+    named, numbered = (
+        score("--file", "p.csv", "--compare", sides, "--group", group, "--json").records
+        for sides, group in (("right,wrong", "kind"), ("2,3", "4"))
+    )
+    assert named == numbered
+    assert {r["group"]: r["pairs"] for r in named} == {"a": 1, "(blank)": 1, None: 2}
+
+
+def test_an_empty_first_cell_keeps_its_place(score):
+    Path("a.csv").write_text("text\n\nTwo.\n")
+    assert [record["row"] for record in score("--file", "a.csv", "--json").records] == [2]
+
+
+def test_pairs_cannot_be_compared_in_a_file_that_is_no_table(score):
+    (document := docx.Document()).add_paragraph("good,bad")
+    document.save("p.docx")
+    assert "not a table" in score("--file", "p.docx", "--compare", "good,bad").err

@@ -122,6 +122,12 @@ def test_a_probability_too_small_for_a_float_is_shown(log10, shown):
         ("It costs", "$5", "It costs $5"),
         ("It costs $", "5", "It costs $5"),
         ("天黑了，", "OK", "天黑了，OK"),
+        ("He said,", '"...and so"', 'He said, "...and so"'),
+        ("and he wrote", "_Emma_", "and he wrote _Emma_"),
+        ("I love _Emma_", "so", "I love _Emma_ so"),
+        ("He paused -", "then", "He paused - then"),
+        ('"Wait—"', "he said", '"Wait—" he said'),
+        ("It was", "-5 degrees", "It was -5 degrees"),
     ],
 )
 def test_context_and_text_are_joined_as_a_reader_would(trained, context, text, joined):

@@ -42,6 +42,8 @@ def with_gpu(monkeypatch, corpus):
         def step(self, batch, factor):
             if isinstance(self.device, Pretender) and isinstance(behaviour, Exception):
                 raise behaviour
+            if isinstance(self.device, Pretender) and behaviour is None:
+                return torch.tensor(torch.nan)
             now[0] += behaviour if isinstance(self.device, Pretender) else 1
             return real_step(self, batch, factor)
 
@@ -69,6 +71,12 @@ def test_a_gpu_that_fails_is_left_with_a_remark(with_gpu, cause):
     device, remarks = with_gpu(RuntimeError(f"{cause}\nCompile with TORCH_USE_CUDA_DSA"))
     assert device == "cpu"
     assert remarks.endswith(f"since the cuda device failed: {cause}.")
+
+
+@pytest.mark.parametrize("behaviour", [None, torch.cuda.DeferredCudaCallError("late")])
+def test_a_gpu_that_gives_nan_or_any_other_error_is_left_too(with_gpu, behaviour):
+    device, remarks = with_gpu(behaviour)
+    assert (device, "device failed" in remarks) == ("cpu", True)
 
 
 def test_a_gpu_that_crawls_is_left_with_a_remark(with_gpu):

@@ -29,13 +29,14 @@ def finetune(
 ) -> Model:
     """Train a copy of `model` further. By default, of the base that suits the text."""
     observer, given = observer or TrainingObserver(), checked(FinetuneOptions, options)
+    names = source_list(sources)
     if model is None:
-        model = Model.of(*choose_base(source_list(sources), given, observer))
+        model = Model.of(*choose_base(names, given, observer))
     elif not isinstance(model, Model):
         model = Model.open(find_model(model, observer))
     observer.starting_from(model.saved)
     recipe = Finetuning(model.saved, model.path, given, observer)
-    return Model.of(*procedure.train(source_list(sources), recipe))
+    return Model.of(*procedure.train(names, recipe))
 
 
 def resume(

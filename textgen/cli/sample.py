@@ -129,7 +129,11 @@ def _write_for_lines(
         observer.remark(f"Empty lines get empty answers: {len(blank):,}, from line {blank[0]:,}.")
     samples = whole_samples(model.write(filter(str.strip, lines), count, options, observer))
     for line in lines:
-        yield from islice(samples, count) if line.strip() else [Chunk("", "", True)] * count
+        if line.strip() and options.get("beam"):  # which may find fewer than were asked for
+            found = list(model.write([line], count, options, observer))
+        else:
+            found = list(islice(samples, count if line.strip() else 0))
+        yield from found + [Chunk("", "", True)] * (count - len(found))
 
 
 def _write_records(chunks: "Iterable[Chunk]", labels: dict[str, Any]) -> None:

@@ -122,7 +122,8 @@ def of_pairs(
         raise TextgenError(f"{file} has no row with both of {compare}; give another file.")
     if lacking := len(rows) - len(whole):
         observer.remark(f"Passed over {lacking:,} row{'s' * (lacking > 1)} with a missing side.")
-    good, bad, *groups = zip(*whole, strict=True)
+    # A blank group would look like the row for all pairs.
+    good, bad, *groups = zip(*([cell or "(blank)" for cell in row] for row in whole), strict=True)
     return [
         (voice, accuracy)
         for voice in voices

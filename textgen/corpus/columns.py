@@ -25,6 +25,7 @@ class Table:
         self.header = [] if position is None else sample[position].cells
         self._sample = sample if position is None else sample[position + 1 :]
         self._rest = rows
+        self.first_line = 1 if position is None else sample[position].line + 1  # below the header
         width = len(self.header) or max((len(row.cells) for row in sample), default=0)
         is_json = position == 0 and sample[0].line == 0  # whose keys are all used somewhere
         self.columns = [
@@ -111,7 +112,20 @@ def _find_header(sample: list[Row], wanted: Collection[str], needed: int) -> int
         if exact > needed:
             return position
         full_rows += 1
-    # A lone word above a column of sentences is its title, whatever the word.
-    words = [len(" ".join(row.cells).split()) for row in sample]
-    is_lone = typical == 1 and len(words) > 3 and words[0] == 1 < min(words[1:]) - 1
-    return 0 if is_lone and not sample[0].cells[0].endswith(_SENTENCE_ENDS) else None
+    return 0 if _has_titles_above_sentences(sample) else None
+
+
+def _has_titles_above_sentences(sample: list[Row]) -> bool:
+    """Lone words above a column of sentences are titles, whatever the words."""
+    if len(sample) < 3:
+        return False
+    first, columns = sample[0].cells, range(len(sample[0].cells))
+    below = [[row.cell(column) for row in sample[1:] if row.cell(column)] for column in columns]
+    return all(
+        len(title.split()) <= 1 and not title.endswith(_SENTENCE_ENDS) and title not in cells
+        for title, cells in zip(first, below, strict=True)
+    ) and any(
+        title and len(cells) + len(first) > 3 and all(len(cell.split()) > 2 for cell in cells)
+        for title, cells in zip(first, below, strict=True)
+        if cells
+    )

@@ -97,6 +97,8 @@ def read_entries(
     check_reading([source], options)
     options = options | {"column": ",".join(columns)} if columns else options
     for name, content in _contents(source, options, observer):
+        if columns and content.tables is None:
+            raise TextgenError(f"{name} is not a table; save it as CSV or as a spreadsheet.")
         for rows in content.tables or ():
             yield from table_entries(name, rows, options, columns)
         blank = 0

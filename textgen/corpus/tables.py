@@ -67,10 +67,10 @@ def table_entries(
         table, columns = (_with_pair_columns if options.get("pairs") else _with_text_column)(
             name, rows, options
         )
-    next_line = None
+    next_line = table.first_line
     for row in table.rows() if columns else ():
         titles = table.header or [f"column_{n + 1}" for n in range(len(row.cells))]
-        if next_line and len(titles) == 1:  # where an empty cell is saved as an empty line
+        if len(titles) == 1:  # where an empty cell is saved as an empty line
             yield from [Entry([""], titles, [""])] * (row.line - next_line)
         yield Entry([row.cell(column) for column in columns], titles, row.cells)
         next_line = row.line + 1 + row.cell(0).count("\n")

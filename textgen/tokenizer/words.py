@@ -43,6 +43,8 @@ _CLINGS_BACK = re.compile(
     r"""[\s)\]}”»,.;:!?…%°/\\_،؛؟۔।\u200c\u2010-\u2015\u0300-\u036f-]|["'’](?![\w"'“‘(\[])"""
     r"""|['’](?i:[dmst]|ll|re|ve)\b"""
 )
+_SPACED_DASH = re.compile(r"\S [-–—]+\Z")
+_SIGNED = re.compile(r"[-.]\d")
 _CONTRACTION = re.compile(r"(?i)\w['’]\|(?:[dmst]|ll|re|ve)\b")
 _FULL_WIDTH = re.compile(rf"[{_UNSPACED}\u3000-\u303f\uff00-\uff65]")
 _LAST_WORD = re.compile(r" *[^ \n]*\Z")
@@ -64,7 +66,16 @@ def split_open_word(text: str) -> tuple[str, str]:
 
 def needs_space(before: str, after: str) -> bool:
     """Whether a reader would take the two as separate words that have lost the space between."""
-    before, after = before[-8:], after[:8]
+    line, before, after = before.rpartition("\n")[2], before[-8:], after[:8]
+    if before[-1].isspace() or after[0].isspace():
+        return False
+    # These marks look alike at both ends, so an odd number of them means that one is open.
+    if before[-1] in '"_' and line.count(before[-1]) % 2 == 0:
+        before = before[:-1] + ")"
+    if after[0] in '"_' and line.count(after[0]) % 2 == 0 and after[1:].strip():
+        after = "(" + after[1:]
+    if _SPACED_DASH.search(before) or (_SIGNED.match(after) and before[-1].isalpha()):
+        return True
     return not (
         _CLINGS_ON.search(before)
         or _CLINGS_BACK.match(after)

@@ -59,7 +59,7 @@ def fastest(name: DeviceName, trial: Callable[[Device], tuple[float, T]], observ
         return trial(open_device(name))[1]
     try:
         gpu_speed, on_gpu = trial(open_device(gpu))
-    except (RuntimeError, TextgenError) as error:
+    except Exception as error:  # a fault that is not the device's comes again on the CPU
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         observer.remark(f"Using the CPU, since the {gpu} device failed: {cause}.")
         return trial(open_device("cpu"))[1]
@@ -127,9 +127,14 @@ def check_memory(device: Device, config: NetworkConfig, plan: Plan) -> None:
     """Refuse a run that cannot fit, before the system starts swapping or kills it."""
     # Weights, gradients, two moments, the best so far, a copy to evaluate, and a checkpoint.
     weights = 4 * 12 * config.parameters
-    activations = 4 * plan.step_tokens * (24 * config.hidden * config.layers)
-    outputs = 4 * 3 * plan.step_tokens * (0 if plan.negatives else config.vocab)
+    is_padded = device.place.type != "cpu" and config.mode.is_items
+    # A script's batch is counted in tokens, which padding can double in both directions.
+    padded = 4 * plan.step_tokens if config.voices else plan.batch * plan.bptt
+    places = padded if is_padded else plan.step_tokens
+    activations = 4 * places * (24 * config.hidden * config.layers)
+    outputs = 4 * 3 * places * (0 if plan.negatives else config.vocab)
     if device.place.type == "cuda":
+        torch.cuda.empty_cache()  # or what a trial has used would count as taken
         room = torch.cuda.mem_get_info(device.place)[0]
     else:
         room = psutil.virtual_memory().available

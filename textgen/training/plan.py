@@ -220,5 +220,8 @@ def _choose_batch(
         return batch, bptt, batch * bptt
     bptt = options.get("bptt") or 64
     length = work.item_tokens if work.mode.has_encoder else min(work.item_tokens, bptt)
-    batch = options.get("batch") or max(2, round(size / length))
+    rows = max(2, round(size / length))
+    if machine.is_gpu:  # which pads to a power of two, and may meet a batch of the longest items
+        rows = min(256, 1 << rows.bit_length() - 1)
+    batch = options.get("batch") or rows
     return batch, bptt, max(1, round(batch * length))
