@@ -1,6 +1,5 @@
 """Holding values from outside, such as keywords and a file's header, against their type hints."""
 
-import math
 from collections.abc import Sequence
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -9,7 +8,7 @@ from textgen.errors import UsageError
 
 
 def has_type(value: Any, hint: Any) -> bool:
-    """A float must be finite. The fields of a dataclass or a named tuple are checked too."""
+    """A float must be far from overflowing. The fields of a dataclass or a named tuple are checked too."""
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):
         return any(has_type(value, part) for part in parts)
@@ -18,7 +17,7 @@ def has_type(value: Any, hint: Any) -> bool:
     if kind in (list, tuple, Sequence):
         return isinstance(value, list | tuple) and all(has_type(item, parts[0]) for item in value)
     if kind is float:
-        return isinstance(value, int | float) and math.isfinite(value)
+        return isinstance(value, int | float) and abs(value) < 1e100
     if kind in (int, bool, str):
         return isinstance(value, int if kind is bool else kind)
     fields = get_type_hints(kind).items()

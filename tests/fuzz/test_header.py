@@ -7,7 +7,7 @@ from textgen.report.facts import facts
 
 FILES = sorted((Path(__file__).parents[1] / "storage").glob("format-*/*.safetensors"))
 VALUES = [
-    None, True, 0, -1, 1, 2, 3, 10**400, 2**63, -0.5, 1e308, 1e-320, math.nan, math.inf, "", " ",
+    None, True, 0, -1, 1, 2, 3, 10**400, 2**63, -0.5, 1e99, 1e-320, math.nan, math.inf, "", " ",
     "x", "\ud800", "\x1b[2J", "aa", "lstm", "gru", "ngram", "text", "lines", "pairs", "char",
     "word", "F16", "I16", "I32", "U32", "F32", "BF16", "I8", [], [[]], [None], [""], ["a", "a"],
     [1], [[0, 0, 0, 0]], {},

@@ -108,6 +108,7 @@ def test_a_newer_format_is_refused(trained):
         lambda d, a: d["tokenizer"].update(characters="abc"),
         lambda d, a: d["history"].update(curve=[]),
         lambda d, a: d["history"].update(seconds=None),
+        lambda d, a: d["history"].update(seconds=1e308),
         lambda d, a: d["history"].update(valid_bits_per_char=np.nan),
         lambda d, a: d["history"].update(curve=[[0, 0, np.inf, 1]]),
         lambda d, a: d["history"].update(sources=[1]),
