@@ -8,7 +8,7 @@ from textgen.errors import UsageError
 
 
 def has_type(value: Any, hint: Any) -> bool:
-    """A float must be far from overflowing. The fields of a dataclass or a named tuple are checked too."""
+    """A number must be far from overflowing. The fields of a dataclass or a named tuple are checked too."""
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):
         return any(has_type(value, part) for part in parts)
@@ -16,10 +16,10 @@ def has_type(value: Any, hint: Any) -> bool:
         return isinstance(value, str) and value in parts
     if kind in (list, tuple, Sequence):
         return isinstance(value, list | tuple) and all(has_type(item, parts[0]) for item in value)
-    if kind is float:
-        return isinstance(value, int | float) and abs(value) < 1e100
-    if kind in (int, bool, str):
-        return isinstance(value, int if kind is bool else kind)
+    if kind in (float, int, bool):
+        return isinstance(value, int | float if kind is float else int) and abs(value) < 1e100
+    if kind in (str, bytes):
+        return isinstance(value, kind)
     fields = get_type_hints(kind).items()
     return isinstance(value, kind) and all(has_type(getattr(value, n), h) for n, h in fields)
 

@@ -112,6 +112,7 @@ def test_a_newer_format_is_refused(trained):
         lambda d, a: d["history"].update(valid_bits_per_char=np.nan),
         lambda d, a: d["history"].update(curve=[[0, 0, np.inf, 1]]),
         lambda d, a: d["history"].update(sources=[1]),
+        lambda d, a: d["history"].update(steps=10**400),
         lambda d, a: d.pop("history"),
         lambda d, a: a.pop("head.bias"),
         lambda d, a: a.update({"head.bias": a["head.bias"] * np.nan}),
