@@ -8,7 +8,7 @@ from textgen.errors import UsageError
 
 
 def has_type(value: Any, hint: Any) -> bool:
-    """A number must be far from overflowing. The fields of a dataclass or a named tuple are checked too."""
+    """A number must be far from overflow. The fields of a class are checked too."""
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):
         return any(has_type(value, part) for part in parts)

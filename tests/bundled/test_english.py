@@ -68,4 +68,4 @@ def test_a_terse_voice_is_nudged_and_another_script_is_learned_afresh(play):
         with pytest.raises(InterruptedError):
             textgen.finetune(source, ENGLISH, speaker=speaker, observer=Plans())
     fluent, terse, foreign = rates
-    assert fluent == terse == foreign / 4
+    assert fluent == terse == pytest.approx(0.15 * foreign)

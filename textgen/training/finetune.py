@@ -30,11 +30,11 @@ from textgen.training.voices import frequent_names
 
 _NEW_VOICE = 0.7
 # Up to what novelty, how many passes at what share of the rate: a new voice, language and script.
-_EFFORTS = (_NEW_VOICE, 3, 1 / 4), (1.75, 6, 1 / 2), (math.inf, 12, 1)
-_FEW_EPOCHS = 6  # of a new voice, which need no dropout
+_EFFORTS = (_NEW_VOICE, 3, 0.15), (1.75, 6, 1 / 2), (math.inf, 12, 1)
+_VOICE_DROPOUT = 0.15  # at least, once a text is read more than twice
 _SCRIPT_EPOCHS = 2  # over a whole script, before one over the voices alone
 # The base knows many tokens that the text lacks, and the softmax must keep them in view.
-_NEGATIVES = 1500
+_NEGATIVES = 3500
 _MIN_SECONDS = 21
 # Fewer sightings than this teach a fresh token less than the base knows of its bytes.
 _MIN_NEW_CHARACTER_COUNT = 4
@@ -100,9 +100,10 @@ class Finetuning(Recipe):
             evaluations=max(plan.evaluations, min(plan.steps, 5)),
         )
         if is_voice:
-            # A fast head learns that every word which the speaker happens not to say is impossible.
-            dropout = plan.dropout if plan.epochs > _FEW_EPOCHS else options.get("dropout") or 0.0
-            plan = replace(plan, head_rate=1 / 4, dropout=dropout)
+            # A voice has much to teach about its words, and little about the rest of the language.
+            asked = options.get("dropout")
+            dropout = max(plan.dropout, _VOICE_DROPOUT) if plan.epochs > 2 else 0.0
+            plan = replace(plan, embedding_rate=4, dropout=dropout if asked is None else asked)
             if plan.epochs <= 3:  # too few to overfit, and a large network is slow to evaluate
                 plan = replace(
                     plan,

@@ -58,7 +58,7 @@ class Plan:
     bptt: int
     step_tokens: int
     lr: float
-    head_rate: float = 1.0  # as a share of the head's usual one
+    embedding_rate: float = 1.0  # as a multiple of the embedding's usual one
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
     tied: bool  # the embedding and the head are trained as one matrix

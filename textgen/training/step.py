@@ -107,8 +107,8 @@ class Learner:
 
 
 def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
-    rates = {network.embedding.weight: _EMBEDDING_RATE}
-    rates[network.head.weight] = _HEAD_RATE * plan.head_rate  # which a tied embedding takes too
+    rates = {network.embedding.weight: _EMBEDDING_RATE * plan.embedding_rate}
+    rates[network.head.weight] = _HEAD_RATE  # which a tied embedding takes too
     if network.config.voices:
         rates[network.voices.weight] = _VOICE_RATE
     groups: dict[tuple[float, float], list[Tensor]] = {}
