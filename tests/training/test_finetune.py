@@ -157,7 +157,9 @@ def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(corpu
     base = textgen.train(corpus, vocab=500, epochs=4, hidden=8, seed=0)
     Path("long.txt").write_text(play, "utf-8")
     Path("short.txt").write_text(play[-3000:], "utf-8")
-    long, short = (textgen.finetune(f"{n}.txt", base, steps=40, seed=0) for n in ("long", "short"))
+    long, short = (
+        textgen.finetune(n, base, valid=n, steps=40, seed=0) for n in ("long.txt", "short.txt")
+    )
     assert (base.saved.is_tied, long.saved.is_tied, short.saved.is_tied) == (True, True, False)
 
 
