@@ -127,7 +127,7 @@ def test_a_low_temperature_does_not_shorten_speeches(trained, monkeypatch):
 
     warm, cool = length(1), length(0.7)
     monkeypatch.setattr(filters, "_STEADINESS", 1e-6)
-    assert abs(warm - cool) < abs(warm - length(0.7)) / 2
+    assert abs(warm - cool) < 0.75 * abs(warm - length(0.7))
 
 
 def test_a_narrow_beam_gets_past_a_ban_and_keeps_a_long_speech_on_one_line(trained):

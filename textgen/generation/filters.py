@@ -10,9 +10,8 @@ from textgen.models.predictor import Floats
 from textgen.models.row_math import draw_rows, max_rows, sum_rows
 
 GREEDY_BELOW = 1e-6
-_STEADINESS = (
-    0.85  # cooling favours commas and joining words too, so undoing it all would overshoot
-)
+# Cooling favours commas and joining words too, so undoing it all would overshoot.
+_STEADINESS = 0.65
 
 # Changes log-probabilities (n, vocab) in place, in the light of what each row has written.
 LogitsProcessor = Callable[[Floats, Sequence[Completion]], None]
