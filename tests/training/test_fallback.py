@@ -53,7 +53,9 @@ def with_gpu(monkeypatch, corpus):
         monkeypatch.setattr(
             devices, "open_device", lambda n: pretender if n == "cuda" else real_open(n)
         )
-        recipe = train.Recipe({"steps": 20, "hidden": 16, "device": device}, listener := Listener())
+        recipe = train.Recipe(
+            {"steps": 20, "hidden": 16, "seed": 0, "device": device}, listener := Listener()
+        )
         history = train.train([corpus], recipe, clock=lambda: now[0])[1].history
         return history.device.split(",")[0], " ".join(listener.remarks)
 

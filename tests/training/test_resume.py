@@ -118,7 +118,8 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the threads' names from /proc")
 def test_no_thread_of_a_timed_run_in_two_processes_outlives_it(corpus, spawn):
     program = (
-        "import glob, sys, textgen; textgen.train(sys.argv[3], time=1, hidden=8, device='cpu');"
+        "import glob, sys, textgen; text = sys.argv[3];"
+        "textgen.train(text, valid=text, time=0.01, hidden=64, seed=0, device='cpu');"
         "sys.exit(any('gloo' in open(name).read() for name in glob.glob('/proc/self/task/*/comm')))"
     )
     process = spawn(corpus, python=[*TORCHRUN, "--no-python", sys.executable, "-c", program])
