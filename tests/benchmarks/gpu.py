@@ -7,7 +7,7 @@ import torch
 import textgen as api
 from tests.benchmarks.bench import table
 
-BATCH, BPTT, STEPS = 128, 32, 600
+BATCH, BPTT, STEPS = 128, 32, 1500
 
 
 def gpu(bench):

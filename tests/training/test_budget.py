@@ -39,7 +39,8 @@ def clock(monkeypatch):
 
 
 def timed_run(corpus, clock, time, observer=None):
-    recipe = train.Recipe({"time": time, "hidden": 8, "seed": 0}, observer or TrainingObserver())
+    options = {"time": time, "hidden": 8, "seed": 0, "device": "cpu"}
+    recipe = train.Recipe(options, observer or TrainingObserver())
     return train.train([corpus], recipe, clock=clock)[1].history
 
 
@@ -92,7 +93,7 @@ def test_the_time_that_a_run_lies_stopped_is_not_counted(corpus, clock):
     with pytest.raises(Interrupted) as stop:
         timed_run(corpus, clock, "1m", Stop())
     clock.now += 3600
-    _, model = train.resume(stop.value.path, "auto", TrainingObserver(), clock)
+    _, model = train.resume(stop.value.path, "cpu", TrainingObserver(), clock)
     assert (model.history.steps, model.history.seconds) == (120 - TRIAL_STEPS, 60)
 
 

@@ -12,6 +12,7 @@ import textgen
 from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
 from textgen.training.batches import make_batches
+from textgen.training.cuda_graphs import CudaGraphs
 from textgen.training.dataset import encode_dataset
 from textgen.training.devices import explain_out_of_memory
 from textgen.training.events import Interrupted, TrainingObserver
@@ -45,7 +46,8 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(untrained, arch, mode
     with OneDevice():
         for window in batches.epoch(3, 3, np.random.default_rng(0)):
             batch = batches.load(window)
-            features, state = network(batch.tokens, batch.first_state(network, state))
+            state = batch.carried(state) or batch.fresh_state(network)
+            features, state = network(batch.tokens, state)
             logits = network.logits(batch.at_targets(features))
             torch.nn.functional.cross_entropy(logits, batch.targets).backward()
     assert {parameter.grad.device for parameter in network.parameters()} == {device}
@@ -99,3 +101,17 @@ def test_a_gpu_run_resumes_on_either_device(corpora, goes_on_with):
     )
     losses = [model.saved.history.valid_bits_per_char for model in (resumed, unbroken)]
     assert losses[0] == pytest.approx(losses[1], rel=0.03)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(GPU != "cuda", reason="no NVIDIA card here")
+@pytest.mark.parametrize("dropout", [0, 0.3])
+@pytest.mark.parametrize(
+    ("name", "keywords"), [*JOBS, ("lighthouse.txt", {"speaker": ["Bosun", "Quill"]})]
+)
+def test_replayed_steps_learn_what_plain_ones_do(corpora, monkeypatch, name, keywords, dropout):
+    run = {"steps": 40, "hidden": 128, "seed": 0, "device": GPU, "dropout": dropout, **keywords}
+    replayed = textgen.train(corpora / name, **run).saved.history.curve
+    monkeypatch.setattr(CudaGraphs, "run", lambda _, function, *arguments: function(*arguments))
+    plain = textgen.train(corpora / name, **run).saved.history.curve
+    assert [p.valid for p in replayed] == pytest.approx([p.valid for p in plain], rel=2e-3)

@@ -124,7 +124,7 @@ def test_the_first_word_of_a_line_is_as_well_known_from_a_fresh_state(tmp_path):
     chance = random.Random(0)
     lines = ("Start " + "".join(chance.choices("abc", k=12)) + "\n\n" for _ in range(6000))
     (tmp_path / "a").write_text("".join(lines))
-    model = textgen.train("a", epochs=1, unit="char", hidden=32, seed=0)
+    model = textgen.train("a", epochs=1, unit="char", hidden=32, seed=0, device="cpu")
     assert model.score("Start").probability > 0.8
 
 

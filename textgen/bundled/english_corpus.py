@@ -25,7 +25,6 @@ BOOKS = (
 
 # The share of a source that goes into the mix, so that none sets the tone. The rest go in whole.
 SHARES = {
-    "books": 0.7, "self_dialogue": 0.7,
     "persuasion": 0.4, "casino": 0.2, "star": 0.2, "taskmaster": 0.25, "mts_dialog": 0.5,
     "whitehouse_obama": 0.35, "ami": 0.25, "icsi": 0.3, "spacelog": 0.5, "wordnet": 0.55,
     "blog_18f": 0.25, "elife_digests": 0.6, "medquad": 0.3, "presidents": 0.6,

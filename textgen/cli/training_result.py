@@ -44,6 +44,8 @@ def show_result(model: Model, base: SavedModel | None, as_json: bool, arguments:
         )
     else:
         lines.append(f"Held-out loss in bits per character: {loss}.")
+        if history.has_base_read_text and before is not None and after > before:
+            lines.append("It rose because the base had already read the held-out text.")
     if history.exact_match is not None and not history.is_held_out_seen:
         lines.append(f"Held-out pairs exactly right: {history.exact_match:.1%}.")
     mode = saved.config.mode

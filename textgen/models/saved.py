@@ -34,6 +34,7 @@ class History:
     column: str | None = None
     speaker_column: str | None = None
     is_held_out_seen: bool = False  # it repeated the training text, so its losses mean nothing
+    has_base_read_text: bool = False  # then it knows the held-out part, which can only fade
     device: str = "cpu"
     steps: int = 0
     seconds: float = 0.0
@@ -54,7 +55,9 @@ class History:
 
     @property
     def best(self) -> Evaluation:
-        return min(self.curve, key=lambda point: point.valid)
+        """The point whose weights are kept."""
+        lowest = min(self.curve, key=lambda point: point.valid)
+        return self.curve[-1] if self.has_base_read_text and not lowest.step else lowest
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,10 @@ class TorchNetwork(nn.Module):
                 self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
         self.to(device, torch.float32)
         self.load(weights)
+        for module in self.modules():
+            # Given dropped weights, a layer would move all of its own at every step, for cuDNN.
+            if isinstance(module, nn.RNNBase):
+                module.flatten_parameters = lambda: None  # type: ignore[method-assign]
         self.dropout, self._embedding_scale = 0.0, 1.0
         self.random: torch.Generator | None = None
 

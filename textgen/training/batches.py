@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,23 +45,25 @@ class Window(NamedTuple):
         return Window(self.starts[real], lengths, self.is_fresh, inputs, goes_on, self.is_cut)
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     tokens: Tensor  # (time, rows)
     targets: Tensor  # (predicted,)
     predicted: Tensor | None  # which of the time * rows places have a target; None for all
-    count: int  # of the targets, without any that are NO_TARGET
+    learned: int  # how many of the targets are not NO_TARGET
     is_fresh: bool
     inputs: tuple[Tensor, Tensor] | None  # a pair's (places, rows) tokens and (rows,) lengths
     goes_on: Tensor | None = None  # (rows, 1)
     voices: Tensor | None = None  # (time, rows)
 
-    def first_state(self, network: TorchNetwork, last: State | None) -> State:
-        """What the network reads this batch from: where the last batch left off, or the start."""
+    def carried(self, last: State | None) -> State | None:
+        """Where the last batch left off, unless this one starts afresh."""
         rows = self.tokens.shape[1]  # which may differ in a run that is resumed on another device
         if self.is_fresh or last is None or len(last.layers[0][0]) != rows:
-            return network.initial_state(rows, self.inputs)
+            return None
         return last if self.goes_on is None else last.map(self.goes_on.mul)
+
+    def fresh_state(self, network: TorchNetwork) -> State:
+        return network.initial_state(self.tokens.shape[1], self.inputs)
 
     def at_targets(self, features: Tensor) -> Tensor:
         """(time, rows, hidden) -> (predicted, hidden)"""

@@ -50,7 +50,7 @@ def choose_base(
         observer.remark(f"Using {short_name(newest)} as the base.")
         return newest, bases[newest]
     losses: dict[Path, float] = {}
-    glimpses, names = {}, {*map(shown_name, sources)}
+    glimpses, names = {}, [*map(shown_name, sources)]
     for path, base in bases.items():
         as_base = reading | base.config.mode.reading
         mode = mode_of(as_base)
@@ -63,7 +63,7 @@ def choose_base(
                 raise
             continue  # such as a base of pairs, for a text that has none
         losses[path] = loss_of(base, glimpses[mode.name], mode)
-        if names & set(base.history.sources) or _knows_every_word(base, glimpses[mode.name]):
+        if has_read(base, names, glimpses[mode.name]):
             # It may have memorised this text, so its own held-out loss counts.
             losses[path] = (
                 max(losses[path], base.history.honest_loss or math.inf) / _AFTER_FINETUNING
@@ -79,8 +79,10 @@ def choose_base(
     return chosen, bases[chosen]
 
 
-def _knows_every_word(model: SavedModel, texts: list[str]) -> bool:
-    """A model of a small text knows far fewer words of any other."""
+def has_read(model: SavedModel, names: list[str], texts: list[str]) -> bool:
+    """By the files' names, or their words: a model of a small text knows few of any other's."""
+    if set(names) & set(model.history.sources):
+        return True
     words, lexicon = count_words(texts), model.lexicon
     if lexicon is None or model.history.characters > 2 * _SMALL_TEXT:
         return False

@@ -54,7 +54,8 @@ class HeldOut:
         state, places, columns = None, [], []
         for window in self._batches.in_order(_ROWS, _BPTT):
             batch = self._batches.load(window)
-            features, state = network(batch.tokens, batch.first_state(network, state), batch.voices)
+            state = batch.carried(state) or batch.fresh_state(network)
+            features, state = network(batch.tokens, state, batch.voices)
             features = batch.at_targets(features)
             log_probs = network.logits(features).log_softmax(-1)
             chosen = log_probs.gather(1, batch.targets.clamp(min=0)[:, None])[:, 0]

@@ -19,6 +19,7 @@ from textgen.storage.names import is_same_file, out_path
 from textgen.tokenizer.codec import Tokenizer
 from textgen.tokenizer.learn import common_characters
 from textgen.tokenizer.lexicon import Lexicon
+from textgen.training.choose_base import has_read
 from textgen.training.dataset import Dataset
 from textgen.training.events import TrainingObserver
 from textgen.training.initial import transfer_weights
@@ -116,6 +117,8 @@ class Finetuning(Recipe):
     ) -> None:
         history, held_out = model.history, corpus.held_out_sample(plan.final_chars)
         history.base_valid_bits_per_char = bits_per_char(self.base, held_out, model.config.mode)
+        glimpse = corpus.glimpse(model.config.mode.is_items)
+        history.has_base_read_text = has_read(self.base, history.sources, glimpse)
         model.weights.update(transfer_weights(self.base, model, dataset.counts, vectors, plan.seed))
 
     def lexicon(self, corpus: Corpus) -> Lexicon | None:

@@ -84,7 +84,7 @@ class Trainer:
             batch, factor = next(batches), schedule_factor(position.step, position.progress)
             self.learner.seed_dropout(position.step)
             loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
-            self._losses.append((loss, batch.count))
+            self._losses.append((loss, batch.learned))
             position.step += 1
             if position.step % _CHECK_STEPS == 0:
                 self._check_loss()
@@ -180,9 +180,9 @@ class Trainer:
             Evaluation(self.position.step, now, train, valid, predictions.exact_match)
         )
         if math.isfinite(point.valid):
-            if not history.curve or point.valid < history.best.valid:
-                self.checkpoint.best.weights.update(network.export())
             history.curve.append(point)
+            if history.best is point:
+                self.checkpoint.best.weights.update(network.export())
         # The run ends with one more of these, a longer one, and fitting the cache.
         evaluating = (now - began) * (1 + self._final.tokens / self._watched.tokens)
         fitting = _CACHE_SECONDS_A_TOKEN * self._final.tokens * (not network.config.mode.is_items)
@@ -190,9 +190,10 @@ class Trainer:
 
     def _check_gain(self) -> None:
         history = self.history
-        if history.best.step > 0:
+        start, end = history.curve[0].valid, history.curve[-1].valid
+        if history.best.step > 0 and history.best.valid < 2 * start:
             return
-        if self.position.divergences or history.curve[-1].valid > 2 * history.best.valid:
+        if self.position.divergences or end > 2 * start:
             raise self._failure("Training made the model no better")
         raise self._failure(
             "Training did not lower the held-out loss, so no model was saved",

@@ -1,5 +1,7 @@
 """One step of training: forward, cross-entropy, backward, clip, update."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +13,7 @@ from textgen.models.state import State
 from textgen.models.torch_network import TorchNetwork, to_array
 from textgen.training import distributed
 from textgen.training.batches import Batch
+from textgen.training.cuda_graphs import CudaGraphs
 from textgen.training.devices import Device
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
@@ -49,14 +52,20 @@ class Learner:
         is_fp16 = device.low_precision == torch.float16
         self.scaler = torch.GradScaler(device.place.type, init_scale=1024, enabled=is_fp16)
         self.state: State | None = None
+        self._graphs = self._new_graphs()
 
     def step(self, batch: Batch, lr_factor: float) -> Tensor:
         """Learn from one batch. Returns its summed loss, in nats."""
         for group in self.optimizer.param_groups:
-            group["lr"] = lr_factor * group["peak_lr"]
+            group["lr"].fill_(lr_factor * group["peak_lr"])
+        update = partial(self._graphs.run, self._update) if self._graphs else self._update
+        loss, self.state = update(batch, batch.carried(self.state))
+        return loss
+
+    def _update(self, batch: Batch, carried: State | None) -> tuple[Tensor, State]:
         with self.device.autocast():
-            state = batch.first_state(self.network, self.state)
-            features, self.state = self.forward(batch.tokens, state, batch.voices)
+            state = carried or batch.fresh_state(self.network)
+            features, state = self.forward(batch.tokens, state, batch.voices)
             features = batch.at_targets(features)
             if self.sampled_softmax:
                 loss, full_loss = self.sampled_softmax(features, batch.targets)
@@ -71,7 +80,7 @@ class Learner:
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
-        return full_loss.detach()
+        return full_loss.detach(), state
 
     def seed_dropout(self, step: int) -> None:
         turn = step * distributed.world_size() + distributed.rank()
@@ -80,7 +89,7 @@ class Learner:
     def restart_from(self, weights: Weights) -> None:
         self.network.load(weights)
         self.optimizer.state.clear()
-        self.state = None
+        self.state, self._graphs = None, self._new_graphs()
 
     def export(self) -> Weights:
         """All that `load` needs. Every process must call this."""
@@ -105,6 +114,10 @@ class Learner:
             own = torch.tensor(states[distributed.rank()], device=self.device.place)
             self.state = State([tuple(layer) for layer in own])
 
+    def _new_graphs(self) -> CudaGraphs | None:
+        is_one_card = self.device.place.type == "cuda" and distributed.world_size() == 1
+        return CudaGraphs(self.random) if is_one_card else None
+
 
 def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
     rates = {network.embedding.weight: _EMBEDDING_RATE * plan.embedding_rate}
@@ -117,8 +130,14 @@ def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
         # AdamW multiplies its decay by the rate. The plan's is a share of each matrix a step.
         decay = plan.weight_decay / lr if parameter.ndim == 2 else 0.0
         groups.setdefault((lr, decay), []).append(parameter)
+    # The rate is a tensor, so that a CUDA graph sees it change.
+    rate = partial(torch.tensor, dtype=torch.float32, device=network.device)
     return torch.optim.AdamW(
-        [{"params": p, "peak_lr": lr, "weight_decay": decay} for (lr, decay), p in groups.items()],
+        [
+            {"params": parameters, "lr": rate(lr), "peak_lr": lr, "weight_decay": decay}
+            for (lr, decay), parameters in groups.items()
+        ],
         betas=_BETAS,
         fused=True,
+        capturable=network.device.type == "cuda",
     )
