@@ -51,6 +51,7 @@ english: $(BIN)/.installed
 
 bench: $(BIN)/.installed
 	$(if $(DATA),,$(error Name the corpora, as in: make bench DATA=path))
+	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BENCH) $(SECTIONS)
 
 bench-gpu: $(BIN)/.installed

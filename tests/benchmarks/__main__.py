@@ -4,13 +4,12 @@ import argparse
 import re
 from pathlib import Path
 
-from tests.benchmarks import english, gpu, quality, race, scale, shows, speed, voices
+from tests.benchmarks import english, gpu, peers, quality, race, scale, shows, speed, voices
 from tests.benchmarks.bench import Bench
 
 ROOT = Path(__file__).parents[2]
 ON_A_CPU = [
     race.race,
-    race.race_without_bf16,
     quality.shakespeare,
     quality.cells,
     voices.finetuning,
@@ -26,12 +25,12 @@ ON_A_CPU = [
     speed.throughput,
     speed.latency,
     speed.english_latency,
+    peers.english_peers,
     speed.options,
+    speed.finetuning_rate,
     quality.names,
     quality.ngram,
     quality.treebank,
-    quality.treebank_without_bf16,
-    quality.treebank_long,
     quality.pairs,
     scale.scale,
     scale.kills,

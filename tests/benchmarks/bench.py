@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,6 @@ from textgen.storage.names import ENGLISH
 TEXTGEN = [sys.executable, "-m", "textgen"]
 TRIES = 5
 NATS = math.log(2)
-WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
 @dataclass
@@ -38,12 +36,10 @@ class Measured:
         return self.records[0][field]
 
 
-def measure(*command, env=None):
+def measure(*command):
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         began = time.perf_counter()
-        process = subprocess.Popen(
-            map(str, command), stdout=out, stderr=err, env=os.environ | (env or {})
-        )
+        process = subprocess.Popen(map(str, command), stdout=out, stderr=err)
         status, megabytes = wait_for_peak(process)
         seconds = time.perf_counter() - began
         out.seek(0)
@@ -66,12 +62,8 @@ def wait_for_peak(process, until=lambda: False):
         time.sleep(min(0.1, 0.002 + (time.perf_counter() - began) / 200))
 
 
-def textgen(*arguments, env=None):
-    return measure(*TEXTGEN, *arguments, env=env)
-
-
-def baseline(corpus, seconds):
-    return measure(sys.executable, Path(__file__).with_name("baseline.py"), corpus, seconds)
+def textgen(*arguments):
+    return measure(*TEXTGEN, *arguments)
 
 
 def quickest(run, times=TRIES):
@@ -100,7 +92,7 @@ class Bench:
         return self.work / name
 
     def split(self, source):
-        """The first 90% of the characters and the rest, as the baseline cuts them."""
+        """The first 90% of the characters, and the rest."""
         text, name = clean_text(self.data / source), Path(source).stem
         cut = int(len(text) * 0.9)
         return self.write(f"{name}.train.txt", text[:cut]), self.write(
@@ -110,8 +102,8 @@ class Bench:
     def model(self, name):
         return ENGLISH if name == "english" else self.work / f"{name}.safetensors"
 
-    def train(self, name, *arguments, command="train", env=None):
-        return textgen(command, *arguments, "--out", self.model(name), "--force", "--json", env=env)
+    def train(self, name, *arguments, command="train"):
+        return textgen(command, *arguments, "--out", self.model(name), "--force", "--json")
 
     def score(self, name, file, *flags):
         return textgen("score", "-m", self.model(name), "--file", file, "--json", *flags)

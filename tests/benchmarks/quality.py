@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 
 import textgen as api
-from tests.benchmarks.bench import NATS, WITHOUT_BF16, table, textgen
+from tests.benchmarks.bench import NATS, table, textgen
 
 
 def repeated_trigrams(texts):
@@ -16,7 +16,6 @@ def repeated_trigrams(texts):
 def shakespeare(bench):
     train, valid = bench.split("tinyshakespeare.txt")
     run = bench.train("shakespeare", train, "--valid", valid)
-    slower = bench.train("avx2", train, "--valid", valid, env=WITHOUT_BF16)
     model, text, real = api.load(bench.model("shakespeare")), valid.read_text(), train.read_text()
     windows = list(model.scores(text[i : i + 256] for i in range(0, len(text) - 255, 256)))
     rows = [
@@ -27,7 +26,6 @@ def shakespeare(bench):
             "on separate 256-character windows",
             f"{-sum(s.log_prob for s in windows) / 256 / len(windows):.3f}",
         ],
-        ["default run without bf16", f"{bench.nats('avx2', valid):.3f} in {slower.seconds:.0f} s"],
     ]
     for length, count in ((500, 400), (4000, 50)):
         passages = [real[i : i + length] for i in range(0, len(real) - length, length)]
@@ -72,10 +70,10 @@ def names(bench):
     return table(["seconds", "nats per character"], [[f"{run.seconds:.0f}", f"{bits * NATS:.3f}"]])
 
 
-def treebank_row(bench, name, *flags, env=None):
+def treebank_row(bench, name, *flags):
     folder = bench.data / "ptb"
     sources = folder / "train.txt", "--valid", folder / "valid.txt"
-    run = bench.train(name, *sources, "--unit", "word", *flags, env=env)
+    run = bench.train(name, *sources, "--unit", "word", *flags)
     # Every word and line end counts once, even if the model spells it in several tokens.
     words = sum(len(line.split()) + 1 for line in (folder / "test.txt").read_text().splitlines())
     scores = (
@@ -93,15 +91,7 @@ def ngram(bench):
 
 
 def treebank(bench):
-    return treebank_row(bench, "treebank", "--time", "3m")
-
-
-def treebank_without_bf16(bench):
-    return treebank_row(bench, "treebank", "--time", "3m", env=WITHOUT_BF16)
-
-
-def treebank_long(bench):
-    return treebank_row(bench, "treebank-long", "--time", "30m")
+    return treebank_row(bench, "treebank", "--time", "10m")
 
 
 def pairs(bench):

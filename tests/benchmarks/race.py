@@ -1,18 +1,14 @@
-"""How soon textgen reaches the best loss of the baseline's two minutes."""
+"""Training from scratch, against a small transformer that has 52 s."""
 
-import json
+import sys
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tests.benchmarks.bench import WITHOUT_BF16, baseline, clean_text, table
+from tests.benchmarks.bench import measure, table
 
-BASELINE_SECONDS = 120
-BUDGETS = (2.5, 3, 4, 6, 12, 24)
-OUTCOME = [
-    "textgen reaches it in",
-    "without the cache",
-    f"loss at `--time` {', '.join(map(str, BUDGETS))} s",
-]
+PEER_SECONDS = 52
+BUDGETS = (6, 8, 12, PEER_SECONDS)
 CORPORA = {
     "Tiny Shakespeare": "tinyshakespeare.txt",
     "Pride and Prejudice": "gutenberg/books/austen-pride.1342-0.txt",
@@ -23,54 +19,36 @@ CORPORA = {
 
 
 def race(bench):
-    rows, figure = [], Figure(figsize=(11, 6), layout="constrained")
+    rows, overruns, figure = [], [], Figure(figsize=(11, 6), layout="constrained")
     for index, (title, source) in enumerate(CORPORA.items()):
-        stock = baseline_curve(bench, source)
-        attending, alone = textgen_curves(bench, source)
-        seconds, loss = min(stock, key=lambda point: point[1])
-        bench.write(f"{title}.json", json.dumps(loss))
-        rows.append([title, f"{loss:.3f} at {seconds:.0f} s", *outcome(loss, attending, alone)])
+        train, valid = bench.split(source)
+        peer = Path(__file__).with_name("transformer.py")
+        loss = float(measure(sys.executable, peer, train, valid, PEER_SECONDS).out)
+        times, whole, alone = zip(*(run(bench, train, valid, b) for b in BUDGETS), strict=True)
+        overruns += [seconds / budget - 1 for seconds, budget in zip(times, BUDGETS, strict=True)]
+        reached = next((s for s, nats in zip(times, whole, strict=True) if nats <= loss), None)
+        rows.append(
+            [
+                title,
+                f"{loss:.3f}",
+                f"{reached:.1f} s (1/{PEER_SECONDS / reached:.1f})" if reached else "not reached",
+                *(f"{nats[-1]:.3f} ({nats[-1] / loss - 1:+.1%})" for nats in (whole, alone)),
+            ]
+        )
         axes = figure.add_subplot(2, 3, index + 1, title=title, xscale="log")
-        curves = {"baseline": stock, "textgen": attending, "textgen --no-attention": alone}
-        for (label, curve), colour in zip(curves.items(), ("grey", "C1", "C0"), strict=True):
-            axes.plot(*zip(*curve, strict=True), "o-", label=label, color=colour, markersize=4)
-        axes.axhline(loss, color="grey", linestyle=":")
+        axes.plot(times, whole, "o-", label="textgen", color="C1")
+        axes.plot(times, alone, "o-", label="textgen --no-attention", color="C0")
+        axes.axhline(loss, color="grey", linestyle=":", label=f"transformer at {PEER_SECONDS} s")
         axes.set(xlabel="seconds", ylabel="held-out nats per character")
-        axes.set_xticks([3, 6, 12, 30, 60, 120], ["3", "6", "12", "30", "60", "120"])
+        axes.set_xticks(BUDGETS, map(str, BUDGETS))
+        axes.minorticks_off()
     figure.legend(*axes.get_legend_handles_labels(), loc="center", bbox_to_anchor=(0.84, 0.28))
     figure.savefig(bench.docs / "race.png", dpi=80)
-    return table(["corpus", "baseline's best", *OUTCOME], rows)
+    headings = ["corpus", "transformer", "textgen reaches it in", "at 52 s", "the network alone"]
+    kept = f"These runs took from {min(overruns):+.0%} to {max(overruns):+.0%} of their `--time`."
+    return f"{table(headings, rows)}\n\n{kept}"
 
 
-def race_without_bf16(bench):
-    """This needs the baseline's losses from `race`."""
-    rows = []
-    for title, source in CORPORA.items():
-        loss = json.loads((bench.work / f"{title}.json").read_text())
-        rows.append([title, *outcome(loss, *textgen_curves(bench, source, WITHOUT_BF16))])
-    return table(["corpus", *OUTCOME], rows)
-
-
-def outcome(loss, attending, alone):
-    losses = ", ".join(f"{reached:.3f}" for _, reached in attending)
-    return [time_to(loss, attending), time_to(loss, alone), losses]
-
-
-def baseline_curve(bench, source):
-    corpus = bench.write("whole.txt", clean_text(bench.data / source))
-    return baseline(corpus, BASELINE_SECONDS)["curve"]
-
-
-def textgen_curves(bench, source, env=None):
-    train, valid = bench.split(source)
-    attending, alone = [], []
-    for budget in BUDGETS:
-        seconds = bench.train("race", train, "--valid", valid, "--time", budget, env=env).seconds
-        attending.append((seconds, bench.nats("race", valid)))
-        alone.append((seconds, bench.nats("race", valid, "--no-attention")))
-    return attending, alone
-
-
-def time_to(loss, curve):
-    seconds = next((seconds for seconds, reached in curve if reached <= loss), None)
-    return f"{seconds:.1f} s (B/{BASELINE_SECONDS / seconds:.0f})" if seconds else "not reached"
+def run(bench, train, valid, budget):
+    seconds = bench.train("race", train, "--valid", valid, "--time", budget).seconds
+    return seconds, bench.nats("race", valid), bench.nats("race", valid, "--no-attention")
