@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from textgen.models.saved import Evaluation, SavedModel
 from textgen.observer import Observer
 from textgen.storage.model_file import save_model
 from textgen.storage.names import resume_path
+from textgen.tokenizer.codec import Tokens
 from textgen.training import distributed
 from textgen.training.batches import Batch, Batches, make_batches
 from textgen.training.budget import Budget
@@ -26,6 +28,7 @@ from textgen.training.events import Interrupted, Status, TrainingObserver
 from textgen.training.fit_cache import fit_cache
 from textgen.training.initial import frequencies
 from textgen.training.step import Learner
+from textgen.training.subword_dropout import drop_subwords, halves_of
 
 _WARM_UP_STEPS = 15
 _DECAY_SHARE = 0.7
@@ -102,7 +105,7 @@ class Trainer:
         rank, size = distributed.rank(), distributed.world_size()
         while True:
             random = np.random.default_rng([plan.seed, position.epoch])
-            batches = self._next_pass()
+            batches = self._next_pass(random)
             windows = batches.epoch(plan.batch, plan.bptt, random)
             for window in itertools.islice(windows, position.batch, None):
                 if position.progress >= plan.closing_from and not position.is_closing:
@@ -112,7 +115,7 @@ class Trainer:
                 yield batches.load(window.share(rank, size))
             position.epoch, position.batch = position.epoch + 1, 0
 
-    def _next_pass(self) -> Batches:
+    def _next_pass(self, random: np.random.Generator) -> Batches:
         """The next part of a large corpus, or else all of it again."""
         position, model, dataset = self.position, self.checkpoint.best, self._dataset
         if position.epoch % self.plan.parts:
@@ -120,7 +123,14 @@ class Trainer:
             dataset = encode_dataset(texts, model.tokenizer, model.config.mode, Observer())
         elif position.is_closing and dataset.closing:
             dataset = dataset.closing
+        if self.plan.subword_dropout and not position.is_closing:
+            tokens = drop_subwords(dataset.tokens, self._halves, self.plan.subword_dropout, random)
+            dataset = replace(dataset, tokens=tokens)
         return make_batches(dataset, model.config.mode, self.learner.device.place)
+
+    @cached_property
+    def _halves(self) -> Tokens:
+        return halves_of(self.checkpoint.best.tokenizer)
 
     def _goes_on(self, signals: list[int]) -> bool:
         """Do what is due between two steps. Every process follows the main one's clock."""

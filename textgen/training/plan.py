@@ -6,7 +6,7 @@ regularised. docs/training.md gives the reasons for each rule.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from textgen.models.cells import CELLS
 from textgen.models.config import SPELLED_VOCAB, NetworkConfig
@@ -61,9 +61,10 @@ class Plan:
     embedding_rate: float = 1.0  # as a multiple of the embedding's usual one
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
+    subword_dropout: float = 0.0  # the chance that a token is cut in two
     tied: bool  # the embedding and the head are trained as one matrix
     negatives: int  # the random tokens of a sampled softmax; 0 for the full one
-    closing_from: float  # the progress from which only a script's chosen voices are trained on
+    closing_from: float  # the progress from which subwords stay whole, or only the voices are read
     evaluations: int
     watched_chars: float  # of held-out text, behind each point of the curve
     final_chars: float  # and behind the last figure
@@ -97,7 +98,15 @@ def plan_training(
         # Only a budget or a GPU changes the size: a faster processor just makes more passes.
         flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
     config = _choose_config(options, work, flops, machine)
-    return config, schedule(options, config, work, machine, seed, seconds)
+    plan = schedule(options, config, work, machine, seed, seconds)
+    is_cuttable = work.unit == "subword" and not work.mode.is_items
+    if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
+        # Cutting subwords takes over half of dropout's job.
+        dropout = options.get("dropout") or plan.dropout / 2
+        plan = replace(
+            plan, dropout=dropout, subword_dropout=min(0.3, 2 * dropout), closing_from=0.8
+        )
+    return config, plan
 
 
 def _choose_config(
@@ -214,7 +223,7 @@ def _choose_batch(
     )
     if not work.mode.is_items:
         short = 32 if work.unit == "char" else 16
-        bptt = options.get("bptt") or short * (2 if size > 2000 else 1)
+        bptt = options.get("bptt") or short * (2 if size > 1000 else 1)
         bptt = min(bptt, max(1, work.tokens // 2))
         batch = options.get("batch") or max(2, 8 * round(size / bptt / 8))
         return batch, bptt, batch * bptt
