@@ -12,6 +12,7 @@ ON_A_CPU = [
     race.race,
     quality.shakespeare,
     quality.cells,
+    quality.memory,
     voices.finetuning,
     voices.attribution,
     english.english_books,

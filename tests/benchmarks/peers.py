@@ -2,6 +2,7 @@
 
 import io
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ import torch
 import textgen as api
 from tests.benchmarks.bench import clean_text, table
 from tests.benchmarks.speed import best_rate
+from textgen.models import torch_network
+from textgen.models.config import NORM_EPSILON
 from textgen.models.state import State
 from textgen.models.torch_network import TorchNetwork
 
@@ -65,11 +68,17 @@ def distilgpt2():
     return generate
 
 
+def plain_rms_norm(x):
+    return x * (x.square().mean(-1, keepdim=True) + NORM_EPSILON).rsqrt()
+
+
 class LogProbabilities(torch.nn.Module):
     def __init__(self, saved):
         super().__init__()
         self.network = TorchNetwork(saved.config, saved.weights, torch.device("cpu"))
 
+    # The exporter does not know torch's own function, so its formula stands in.
+    @mock.patch.object(torch_network, "rms_norm", plain_rms_norm)
     def forward(self, tokens, state):
         """(time + 1, rows) tokens, and a state of (layers, 2, rows, hidden)."""
         features, last = self.network(tokens[:-1], State([layer.unbind() for layer in state]))

@@ -61,6 +61,14 @@ def cells(bench):
     return table(["cell", "unit", "tokens a second", "nats per character", "peak MB"], rows)
 
 
+def memory(bench):
+    train, valid = bench.split("tinyshakespeare.txt")
+    peaks = [
+        bench.train("memory", train, "--valid", valid, "--time", 8).megabytes for _ in range(4)
+    ]
+    return f"Four runs of `--time 8` peaked at {min(peaks):.0f} to {max(peaks):.0f} MB."
+
+
 def names(bench):
     every = sorted(set((bench.data / "names.txt").read_text().split()))
     random.Random(0).shuffle(every)

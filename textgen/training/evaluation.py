@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from textgen.corpus.split import Corpus
 from textgen.models.predictor import Floats
@@ -17,6 +18,8 @@ from textgen.training.dataset import Places, encode_dataset
 
 _ROWS = 64
 _BPTT = 32
+# Small arrays settle beside a freed one and keep malloc from reusing it, so logits come in parts.
+_LOGIT_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,9 @@ class HeldOut:
             state = batch.carried(state) or batch.fresh_state(network)
             features, state = network(batch.tokens, state, batch.voices)
             features = batch.at_targets(features)
-            log_probs = network.logits(features).log_softmax(-1)
-            chosen = log_probs.gather(1, batch.targets.clamp(min=0)[:, None])[:, 0]
-            found = batch.targets, chosen, features, chosen == log_probs.amax(-1)
+            parts = zip(features.split(_LOGIT_ROWS), batch.targets.split(_LOGIT_ROWS), strict=True)
+            chosen, best = torch.cat([_log_probs(network, *part) for part in parts], 1)
+            found = batch.targets, chosen, features, chosen == best
             columns.append([tensor.cpu().numpy() for tensor in found])
             offsets = np.arange(len(batch.tokens))[:, None]
             places.append((window.starts + offsets)[offsets < window.lengths])
@@ -74,3 +77,9 @@ class HeldOut:
         return Predictions(
             targets, all_chosen, all_features, starts, exact if self._mode.has_encoder else None
         )
+
+
+def _log_probs(network: TorchNetwork, features: Tensor, targets: Tensor) -> Tensor:
+    """(2, n): that of each target, and that of the likeliest token."""
+    every = network.logits(features).log_softmax(-1)
+    return torch.stack([every.gather(1, targets.clamp(min=0)[:, None])[:, 0], every.amax(-1)])

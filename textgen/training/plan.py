@@ -99,7 +99,8 @@ def plan_training(
         flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
     config = _choose_config(options, work, flops, machine)
     plan = schedule(options, config, work, machine, seed, seconds)
-    is_cuttable = work.unit == "subword" and not work.mode.is_items
+    # Most of Chinese's subwords are single characters, which cannot be cut.
+    is_cuttable = work.unit == "subword" and work.tokens_per_char < 0.6 and not work.mode.is_items
     if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
         # Cutting subwords takes over half of dropout's job.
         dropout = options.get("dropout") or plan.dropout / 2
