@@ -1,8 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-# The tested release. Where torch is installed already, any from 2.11 on will do.
-TORCH ?= torch==2.13.0
 TIME ?= 150m
 BATCH = --batch 64 --bptt 48 --seed 0
 BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
@@ -11,8 +9,7 @@ BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
 
 $(BIN)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip show --quiet torch 2>/dev/null || $(BIN)/pip install --quiet "$(TORCH)"
-	$(BIN)/pip install --quiet --editable ".[dev]" $(PINS)
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: $(BIN)/.installed

@@ -56,7 +56,7 @@ def _choice(kind: type[Flag], help: str, choices: object) -> Flag:
 def _is_encoding(name: str) -> bool:
     try:
         "".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return False
     return True
 

@@ -9,12 +9,10 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+lazy from threadpoolctl import ThreadpoolController
 
 # Beyond this, threads mostly wait for the interpreter.
 WORKERS = min(4, os.cpu_count() or 1)
@@ -24,7 +22,9 @@ _BUFFER_SIZE = 256
 _TURN = threading.Lock()
 
 
-def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> list[Result]:
+def map_on_cores[Job, Result](
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int
+) -> list[Result]:
     """All the results, in order. BLAS has its threads back before any is returned."""
     if min(len(jobs), workers) < 2:
         return list(map(work, jobs))
@@ -38,6 +38,4 @@ def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: in
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController  # a single sentence never needs it
-
     return ThreadpoolController().select(user_api="blas")

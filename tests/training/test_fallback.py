@@ -108,7 +108,7 @@ def test_a_long_scoring_falls_back_too(trained, monkeypatch, trouble):
 
     model = textgen.load(trained("gru").path, observer=(listener := Listener()))
     expected = model.score("The lamp.")
-    monkeypatch.setattr(torch_network, "GpuNetwork", Troubled)
+    monkeypatch.setattr(gpu, "GpuNetwork", Troubled)
     monkeypatch.setattr(devices, "_present_gpu", lambda: "mps")
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(gpu, "_LONG_JOB", 1)

@@ -29,7 +29,7 @@ def test_a_run_of_many_passes_ends_on_whole_subwords(corpora, monkeypatch):
         return batches
 
     monkeypatch.setattr(Trainer, "_next_pass", measured)
-    textgen.train(corpora / "lighthouse.txt", epochs=8, hidden=32, batch=64, seed=0)
+    textgen.train(corpora / "lighthouse.txt", epochs=12, hidden=32, batch=64, seed=0)
     assert min(sizes[:5]) > 1.03
     assert len(set(sizes[:5])) > 1
     assert sizes[-1] == 1

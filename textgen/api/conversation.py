@@ -2,15 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from textgen.models.predictor import Turn
 from textgen.options import SampleOptions, check_count
-
-if TYPE_CHECKING:
-    from textgen.api.model import Model
+lazy from textgen.api.model import Model
 
 _REMEMBERED_TURNS = 8  # the state has forgotten what came before these
 _NAMELESS = "A", "B"
@@ -24,7 +22,7 @@ class Speech(NamedTuple):
 class Conversation:
     """A chat with a model. `Model.chat` begins one."""
 
-    def __init__(self, model: "Model", options: SampleOptions) -> None:
+    def __init__(self, model: Model, options: SampleOptions) -> None:
         self._model, self._options = model, options
         self._random = np.random.default_rng(options.get("seed"))
         self._turns: deque[Turn] = deque(maxlen=_REMEMBERED_TURNS)

@@ -12,6 +12,8 @@ from textgen.models.saved import SavedModel
 from textgen.observer import Observer
 from textgen.options import DeviceName
 from textgen.tokenizer.codec import BYTES
+lazy from textgen.models.torch_network import GpuNetwork
+lazy from textgen.training.devices import Device, fastest, gpu_to_try
 
 # Characters times parameters that NumPy gets through in about ten seconds.
 _LONG_JOB = 1e12
@@ -35,8 +37,6 @@ def gpu_network(
     if device == "cpu" or (device == "auto" and not is_long):
         return None
     config, cache = model.network_config(f"--device {device}"), model.cache() if use_cache else None
-    from textgen.models.torch_network import GpuNetwork
-    from textgen.training.devices import Device, fastest, gpu_to_try
 
     def attempt(on: Device) -> tuple[float, Predictor | None]:
         gpu = None if on.place.type == "cpu" else GpuNetwork(config, model.weights, cache, on.place)

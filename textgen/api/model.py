@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -49,9 +49,8 @@ from textgen.scoring.result import Score
 from textgen.storage.model_file import load_model
 from textgen.storage.names import ModelName, find_model
 from textgen.type_hints import require
-
-if TYPE_CHECKING:
-    from textgen.report.page import Report
+lazy from textgen.api.pairs import PairsModel
+lazy from textgen.report.page import Report, render_report, render_summary
 
 MAX_SUGGESTIONS = 500
 
@@ -62,24 +61,20 @@ class Model:
         self._cpu_predictors: dict[bool, Predictor] = {}  # with and without the cache
 
     @staticmethod
-    def of(path: Path, saved: SavedModel) -> "Model":
-        from textgen.api.pairs import PairsModel  # which imports this module
-
+    def of(path: Path, saved: SavedModel) -> Model:
         return (PairsModel if saved.config.mode.has_encoder else Model)(path, saved)
 
     @staticmethod
-    def open(path: Path) -> "Model":
+    def open(path: Path) -> Model:
         return Model.of(path, load_model(path))
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[Path, SavedModel]]:
+    def __reduce__(self) -> tuple[type[Model], tuple[Path, SavedModel]]:
         return type(self), (self.path, self.saved)  # without what cannot be pickled
 
     def __repr__(self) -> str:
         return f"<Model {self.path.name}: {self.saved.config}>"
 
     def _repr_html_(self) -> str:
-        from textgen.report.page import render_summary
-
         return render_summary(self.path, self.saved)
 
     def sample(self, prompt: str = "", **options: Unpack[SampleOptions]) -> str:
@@ -168,7 +163,7 @@ class Model:
         is_long, normalized = look_ahead(self.saved, map(self.normalize, first))
         scorer = self._scorer(options, is_long)
         typed, scores = map(scorer.trim, second), scorer.score(map(scorer.trim, normalized))
-        return map(_with_quotes_of, typed, scores)
+        return map(_with_quotes_of, typed, scores, strict=True)
 
     def compare(
         self,
@@ -199,10 +194,8 @@ class Model:
         predictor, text = self._predictor(given, (), is_long=False), self.normalize(text)
         return suggest(predictor, self.saved.tokenizer, self._valid, text, n, given.get("temp", 1))
 
-    def report(self, text: str | None = None) -> "Report":
+    def report(self, text: str | None = None) -> Report:
         """The page that `inspect --html` writes. A notebook shows it."""
-        from textgen.report.page import render_report
-
         trace = None if text is None else self.trace(text)
         return render_report(self.path, self.saved, trace, self._report_samples(trace))
 

@@ -76,7 +76,7 @@ def run(arguments: list[str]) -> int:
         if not is_out_of_memory(error):
             raise
         return _fail("Out of memory; use less text, a smaller model or --device cpu.", 1)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return 130
     except OSError as error:
         if console.is_closed_pipe(error):

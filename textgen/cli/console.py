@@ -13,17 +13,15 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskID, TextColumn
+lazy from rich.table import Table
 
 from textgen.observer import Observer
 from textgen.tokenizer.words import CONTROL
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-    from rich.table import Table
 
 _QUIET_SECONDS = 0.7  # a job shorter than this needs no progress bar
 LOG_SECONDS = 10.0
@@ -107,16 +105,12 @@ def is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or is_windows_kind
 
 
-def rich_console(*, stderr: bool = False) -> "Console":
-    from rich.console import Console
-
+def rich_console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def table(*, left: tuple[str, ...] = (), right: tuple[str, ...] = ()) -> "Table":
+def table(*, left: tuple[str, ...] = (), right: tuple[str, ...] = ()) -> Table:
     """A plain table: columns of text, then columns of figures."""
-    from rich.table import Table
-
     result = Table(box=None, pad_edge=False, header_style="bold")
     for heading in left:
         result.add_column(heading, overflow="fold")
@@ -174,9 +168,7 @@ class Remarks(Observer):
         self._bar = None
 
 
-def _open_bar(task: str) -> "tuple[Progress, TaskID]":
-    from rich.progress import BarColumn, Progress, TextColumn
-
+def _open_bar(task: str) -> tuple[Progress, TaskID]:
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -13,8 +13,8 @@ from textgen.cli import console
 from textgen.errors import UsageError
 from textgen.observer import Observer
 from textgen.options import Advanced, Flag, SampleOptions, declared, flag_name
-
-T = TypeVar("T")
+lazy from textgen.corpus.reader import read_documents
+lazy from textgen.storage.names import ENGLISH, model_paths
 
 _REPEATING = {name for name, (_, flag) in declared(SampleOptions).items() if flag.repeats}
 # Typer's own is listed as taking a <bool>.
@@ -90,8 +90,6 @@ def model_flag(help: str) -> Any:
 
 def _model_names() -> list[str]:
     """For the shell to complete. It would misread a name with spaces or marks."""
-    from textgen.storage.names import ENGLISH, model_paths
-
     return [path.stem for path in [*model_paths(), ENGLISH] if re.fullmatch(r"[\w.-]+", path.stem)]
 
 
@@ -100,18 +98,18 @@ Models = Annotated[list[str] | None, model_flag(f"{MODEL_HELP} Repeat it to comp
 Json = Annotated[bool, flag("Print JSON Lines and nothing else.", "--json")]
 
 
-def only(name: str, values: list[T]) -> T:
+def only[T](name: str, values: list[T]) -> T:
     if len(values) > 1:
         raise UsageError(f"This command takes one {name}, and was given {len(values)}.")
     return values[0]
 
 
-def each_model(names: list[str] | None) -> list["textgen.Model"]:
+def each_model(names: list[str] | None) -> list[textgen.Model]:
     chosen: Sequence[str | None] = names or [None]
     return [textgen.load(name, observer=console.Remarks()) for name in chosen]
 
 
-def one_model(names: list[str] | None) -> "textgen.Model":
+def one_model(names: list[str] | None) -> textgen.Model:
     return only("--model", each_model(names))
 
 
@@ -130,7 +128,5 @@ def typed_or_piped(text: str) -> str:
     """The argument itself, or for "-" what comes on standard input."""
     if text != "-":
         return text
-    from textgen.corpus.reader import read_documents
-
     documents = read_documents(["-"], {"raw": True}, Observer())
     return "".join(block for document in documents for block in document.blocks).removesuffix("\n")

@@ -10,6 +10,10 @@ from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.figures import sparkline
 from textgen.paths import as_path
+lazy from textgen.report.facts import described, facts
+lazy from textgen.report.neighbours import nearest_tokens
+lazy from textgen.report.page import check_destination
+lazy from textgen.storage.names import is_same_file
 
 
 def inspect(
@@ -44,11 +48,8 @@ def inspect(
 
 
 def _write_report(
-    model: "textgen.Model", text: str | None, path: Path, force: bool, as_json: bool
+    model: textgen.Model, text: str | None, path: Path, force: bool, as_json: bool
 ) -> None:
-    from textgen.report.page import check_destination
-    from textgen.storage.names import is_same_file
-
     if is_same_file(path, model.path):
         raise UsageError("--html names the model itself; give a new name, such as report.html.")
     check_destination(path, force)  # before the work
@@ -59,9 +60,7 @@ def _write_report(
         console.write(f"Wrote {path}\n")
 
 
-def _show_neighbours(model: "textgen.Model", word: str, as_json: bool) -> None:
-    from textgen.report.neighbours import nearest_tokens
-
+def _show_neighbours(model: textgen.Model, word: str, as_json: bool) -> None:
     neighbours = nearest_tokens(model.saved, word, console.Remarks())
     if as_json:
         for neighbour in neighbours:
@@ -73,9 +72,7 @@ def _show_neighbours(model: "textgen.Model", word: str, as_json: bool) -> None:
     console.show(table)
 
 
-def _show_facts(model: "textgen.Model", as_json: bool) -> None:
-    from textgen.report.facts import described, facts
-
+def _show_facts(model: textgen.Model, as_json: bool) -> None:
     if as_json:
         console.write_json(facts(model.path, model.saved))
         return

@@ -5,6 +5,7 @@ from typing import Annotated, Unpack
 import textgen
 from textgen.cli import console, flags
 from textgen.options import ReadOptions
+lazy from textgen.corpus.blocks import split_lines
 
 
 class _Remarks(console.Remarks):
@@ -25,8 +26,6 @@ def read(
 
     Example: textgen read chat.json --speaker Wren
     """
-    from textgen.corpus.blocks import split_lines
-
     with _Remarks() as remarks:
         blocks = textgen.read(sources, observer=remarks, **options)
         for text in split_lines(blocks) if as_json else blocks:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import textgen
 from textgen.cli import console, flags
@@ -11,9 +11,9 @@ from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.observer import Observer
 from textgen.options import SampleOptions, check_count, listed
-
-if TYPE_CHECKING:
-    from textgen.generation.batching import Chunk
+lazy from textgen.corpus.blocks import split_lines
+lazy from textgen.corpus.reader import read_documents
+lazy from textgen.generation.batching import Chunk, whole_samples
 
 _FLUSH_SECONDS = 0.03
 _SEPARATOR = "\n---\n\n"  # between samples of running text
@@ -72,7 +72,7 @@ def sample(
                 )
 
 
-def _labels(model: "textgen.Model", options: SampleOptions) -> dict[str, Any]:
+def _labels(model: textgen.Model, options: SampleOptions) -> dict[str, Any]:
     temp, speaker = options.get("temp"), options.get("speaker")
     usual = model.saved.config.mode.temperature
     labels = {"model": str(model.path), "temp": usual if temp is None else temp}
@@ -80,7 +80,7 @@ def _labels(model: "textgen.Model", options: SampleOptions) -> dict[str, Any]:
 
 
 def _scenes(
-    model: "textgen.Model",
+    model: textgen.Model,
     prompt: str,
     count: int,
     turns: int,
@@ -103,9 +103,6 @@ def _scenes(
 
 
 def _read_lines(file: str, observer: Observer) -> list[str]:
-    from textgen.corpus.blocks import split_lines
-    from textgen.corpus.reader import read_documents
-
     documents = read_documents([file], {"raw": True}, observer)
     lines = [line for document in documents for line in split_lines(document.blocks)]
     while not lines[-1].strip():
@@ -114,16 +111,14 @@ def _read_lines(file: str, observer: Observer) -> list[str]:
 
 
 def _write_for_lines(
-    model: "textgen.Model",
+    model: textgen.Model,
     lines: list[str],
     file: str,
     count: int,
     options: SampleOptions,
     observer: Observer,
-) -> "Iterator[Chunk]":
+) -> Iterator[Chunk]:
     """A blank line gets a blank answer, so that the output can be laid beside the file."""
-    from textgen.generation.batching import Chunk, whole_samples
-
     lines = [model.prompt_in(line, f"Line {n} of {file}") for n, line in enumerate(lines, 1)]
     if blank := [number for number, line in enumerate(lines, 1) if not line.strip()]:
         observer.remark(f"Empty lines get empty answers: {len(blank):,}, from line {blank[0]:,}.")
@@ -136,14 +131,12 @@ def _write_for_lines(
         yield from found + [Chunk("", "", True)] * (count - len(found))
 
 
-def _write_records(chunks: "Iterable[Chunk]", labels: dict[str, Any]) -> None:
-    from textgen.generation.batching import whole_samples
-
+def _write_records(chunks: Iterable[Chunk], labels: dict[str, Any]) -> None:
     for whole in whole_samples(chunks):
         console.write_json({"prompt": whole.prompt, "text": whole.text, **labels}, flush=True)
 
 
-def _stream(model: "textgen.Model", chunks: "Iterable[Chunk]", one_a_line: bool) -> bool:
+def _stream(model: textgen.Model, chunks: Iterable[Chunk], one_a_line: bool) -> bool:
     """Print the samples as they come. Returns whether any of them added to its prompt."""
     gap: str | None = ""  # what comes before the next sample; None within one
     flush_due, has_added = 0.0, False

@@ -1,16 +1,17 @@
 """`textgen score`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Unpack
 
 import textgen
 from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.options import FileOptions, Raw, ScoreOptions, TableOptions, listed, select
-
-if TYPE_CHECKING:
-    from textgen.cli.score_rows import Row, Voice
+lazy from textgen.cli import score_data, score_rows, score_tables
+lazy from textgen.cli.score_rows import Row, Voice
+lazy from textgen.corpus.speakers import name_key
+lazy from textgen.storage.names import short_name
 
 
 class _Options(TableOptions, ScoreOptions, total=False):
@@ -41,8 +42,6 @@ def score(
 
     Example: textgen score "I had washed my car" "I had my car washed"
     """
-    from textgen.cli import score_data, score_rows, score_tables
-
     if texts == ["-"] and file is None:
         texts, file = None, "-"
     if bool(texts) == (file is not None):
@@ -91,14 +90,12 @@ def score(
             score_tables.show_lines(voices, rows)
 
 
-def _voices(model: "textgen.Model", speakers: list[str], picks_lines: bool) -> "list[Voice]":
+def _voices(model: textgen.Model, speakers: list[str], picks_lines: bool) -> list[Voice]:
     """Where `speakers` also pick a file's lines, a model that lacks them scores as it is."""
-    from textgen.cli.score_rows import Voice
-    from textgen.corpus.speakers import name_key
-    from textgen.storage.names import short_name
-
     name, own = console.one_line(short_name(model.path)), set(map(name_key, model.speakers))
     wanted = [speaker for speaker in speakers if not picks_lines or name_key(speaker) in own]
     spelled = [model.speakers[model.voice_of(speaker) - 1] for speaker in wanted]
-    labels = [f"{name} as {console.one_line(s)}" if len(own) > 1 else name for s in spelled]
-    return [*map(Voice, [model] * len(spelled), spelled, labels)] or [Voice(model, None, name)]
+    return [
+        Voice(model, speaker, f"{name} as {console.one_line(speaker)}" if len(own) > 1 else name)
+        for speaker in spelled
+    ] or [Voice(model, None, name)]

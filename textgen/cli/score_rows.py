@@ -14,6 +14,8 @@ from textgen.observer import Observer
 from textgen.options import ReadOptions, ScoreOptions
 from textgen.scoring.minimal_pairs import Accuracy
 from textgen.scoring.result import NOTHING, Score
+lazy from textgen.corpus.reader import read_documents, read_entries
+lazy from textgen.corpus.spool import Spool
 
 
 class Voice(NamedTuple):
@@ -38,9 +40,6 @@ def of_texts(voices: list[Voice], texts: list[str], keywords: ScoreOptions) -> l
 def of_whole(
     voices: list[Voice], file: str, reading: ReadOptions, keywords: ScoreOptions, observer: Observer
 ) -> Row:
-    from textgen.corpus.reader import read_documents  # which a typed sentence need not wait for
-    from textgen.corpus.spool import Spool
-
     # Parking the text gives the bar its total, and lets several models read standard input.
     spool, line_ends, block = Spool(), 0, ""
     for document in read_documents([file], reading, observer):
@@ -61,9 +60,6 @@ def of_file(
     voices: list[Voice], file: str, reading: ReadOptions, keywords: ScoreOptions, observer: Observer
 ) -> tuple[list[str], Iterator[Row]]:
     """The titles of the file's columns, if it has any, and its rows."""
-    from textgen.corpus.reader import read_entries
-    from textgen.corpus.spool import Spool
-
     is_items = all(voice.model.saved.config.mode.is_items for voice in voices)
     spool, count = Spool(), 0
     titles: dict[str, None] = {}
@@ -111,8 +107,6 @@ def of_pairs(
     keywords: ScoreOptions,
     observer: Observer,
 ) -> list[tuple[Voice, Accuracy]]:
-    from textgen.corpus.reader import read_entries
-
     sides = [title.strip() for title in compare.split(",")]
     if len(sides) != 2 or not all(sides):
         raise UsageError("--compare names two columns: --compare GOOD,BAD.")

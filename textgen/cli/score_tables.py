@@ -1,16 +1,15 @@
 """Scores laid out for people."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from textgen.cli import console
 from textgen.cli.score_rows import Row, Voice
 from textgen.figures import probability
 from textgen.scoring.minimal_pairs import Accuracy
 from textgen.scoring.result import Score, shares
-
-if TYPE_CHECKING:
-    from rich.table import Table
 
 _FIGURES = ("probability", "log prob", "perplexity", "bits/char")
 _COLOURS = ((4, "green"), (9, "yellow"), (14, "dark_orange"))  # up to so many bits; then red
@@ -80,7 +79,7 @@ def _figures(score: Score) -> list[str]:
 
 def _table(
     heading: str, labels: Sequence[str], scores: Sequence[Score], *, with_shares: bool
-) -> "Table":
+) -> Table:
     is_compared = len(scores) > 1
     table = console.table(
         left=(heading,), right=(*_FIGURES, *["share"] * with_shares, *[""] * is_compared)
@@ -93,9 +92,7 @@ def _table(
     return table
 
 
-def _breakdown(score: Score) -> "Table":
-    from rich.text import Text
-
+def _breakdown(score: Score) -> Table:
     table = console.table(left=("word" if score.words else "token",), right=("surprisal (bits)",))
     table.add_column(no_wrap=True)
     for part in score.words or score.pieces or []:

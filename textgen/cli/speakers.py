@@ -6,6 +6,7 @@ from typing import Annotated, Unpack
 from textgen.cli import console, flags
 from textgen.options import TableOptions, select
 from textgen.paths import source_list
+lazy from textgen.corpus.reader import count_speakers
 
 
 def speakers(
@@ -19,8 +20,6 @@ def speakers(
 
     Example: textgen speakers earnest.txt
     """
-    from textgen.corpus.reader import count_speakers
-
     with console.Remarks() as remarks:
         cast = count_speakers(source_list(sources), select(TableOptions, options), remarks)
     if as_json:

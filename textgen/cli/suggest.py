@@ -6,6 +6,7 @@ from typing import Annotated, Any, Unpack
 from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.options import SuggestOptions
+lazy from textgen.api.model import MAX_SUGGESTIONS
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _BARS_WIDTH = 36  # columns, for all of the temperatures together
@@ -36,8 +37,6 @@ def suggest(
             for suggestion in voice.suggest(text, count, temp=temp, **keywords):
                 console.write_json(asdict(suggestion) | ({} if temp is None else {"temp": temp}))
         return
-    from textgen.api.model import MAX_SUGGESTIONS
-
     # The order of words may change with the temperature, so each column seeks more than is shown.
     sought = (
         min(3 * count, MAX_SUGGESTIONS) if len(temps) > 1 and count < MAX_SUGGESTIONS else count

@@ -10,6 +10,10 @@ from textgen.cli import console, flags
 from textgen.cli.flags import argument, flag
 from textgen.errors import UsageError
 from textgen.options import FinetuneOptions, LineOptions, TrainOptions, flag_name, listed, select
+lazy from textgen.cli.training_display import TrainingDisplay
+lazy from textgen.cli.training_result import show_result
+lazy from textgen.training.distributed import is_main
+lazy from textgen.training.events import Interrupted
 
 Sources = Annotated[list[str] | None, argument("SOURCE")]
 Resume = Annotated[str | None, flag("Go on with an interrupted run.", metavar="MODEL")]
@@ -55,17 +59,12 @@ def finetune(
 
 
 def _run(
-    start: Callable[..., "textgen.Model"],
+    start: Callable[..., textgen.Model],
     sources: list[str] | None,
     resume: str | None,
     as_json: bool,
     keywords: dict[str, Any],
 ) -> None:
-    from textgen.cli.training_display import TrainingDisplay
-    from textgen.cli.training_result import show_result
-    from textgen.training.distributed import is_main
-    from textgen.training.events import Interrupted
-
     if resume is not None and (sources or keywords.keys() - {"device"}):
         raise UsageError("--resume remembers the run's sources and settings; give it alone.")
     try:

@@ -4,7 +4,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from rich.console import Group, RenderableType
+lazy from rich.live import Live
+lazy from rich.progress_bar import ProgressBar
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 import textgen
 from textgen.api.model import Model
@@ -14,10 +19,6 @@ from textgen.figures import duration, sparkline
 from textgen.models.saved import SavedModel
 from textgen.training.events import Status, TrainingObserver
 from textgen.training.plan import Plan
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-    from rich.live import Live
 
 _REDRAW_SECONDS = 0.25
 _SAMPLE_SECONDS = 3.0
@@ -85,8 +86,6 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
                 _SAMPLE_SECONDS, (time.monotonic() - now) / _SAMPLING_SHARE
             )
         if self._live is None:
-            from rich.live import Live
-
             terminal = console.rich_console(stderr=True)
             self._live = Live(
                 console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
@@ -101,12 +100,7 @@ class TrainingDisplay(console.Remarks, TrainingObserver):
         except TextgenError:  # weights that are diverging; the loop is about to deal with them
             return ""
 
-    def _panel(self, status: Status, live: "Live") -> "RenderableType":
-        from rich.console import Group
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-        from rich.text import Text
-
+    def _panel(self, status: Status, live: Live) -> RenderableType:
         top = Table.grid(padding=(0, 2))
         bar = ProgressBar(total=1, completed=status.progress, width=30)
         top.add_row(bar, f"{status.progress:.0%}", _time_left(status), f"step {status.step:,}")

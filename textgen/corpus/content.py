@@ -60,7 +60,7 @@ class Input:
         self.file.content.seek(0)
         try:
             yield
-        except (TextgenError, MemoryError):
+        except TextgenError, MemoryError:
             raise
         except Exception as error:
             cause = str(error).partition("\n")[0][:100]
@@ -78,5 +78,5 @@ class Content:
     tables: Iterable[Iterator[Row]] | None = None
 
     @classmethod
-    def of_speeches(cls, speeches: list[Speech]) -> "Content":
+    def of_speeches(cls, speeches: list[Speech]) -> Content:
         return cls((f"{who}: {text}\n" for who, text in speeches), speeches)

@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 
+lazy import chardet
+
 from textgen.corpus.blocks import BLOCK_CHARACTERS, cut_blocks
 from textgen.corpus.files import File
 from textgen.corpus.normalize import normalize
@@ -66,8 +68,6 @@ def opening(file: File, encoding: str, size: int) -> str:
 
 
 def _detect_encoding(data: bytes) -> str | None:
-    import chardet
-
     encoding = chardet.detect(
         data,
         max_bytes=DETECTION_BYTES,

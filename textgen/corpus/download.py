@@ -4,6 +4,9 @@ import os
 import re
 from pathlib import Path
 
+lazy import platformdirs
+lazy import requests
+
 from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
 
@@ -25,8 +28,6 @@ def book_number(source: object) -> int | None:
 
 def fetch_book(number: int, observer: Observer) -> Path:
     """Where the book lies in the cache, after downloading it if it is not there yet."""
-    import platformdirs
-
     cache = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("textgen")
     path = Path(cache, "gutenberg", f"pg{number}.txt")
     if not path.is_file():
@@ -35,8 +36,6 @@ def fetch_book(number: int, observer: Observer) -> Path:
 
 
 def _download(number: int, path: Path, observer: Observer) -> None:
-    import requests
-
     mirror = (os.environ.get(MIRROR_VARIABLE) or DEFAULT_MIRROR).rstrip("/")
     book = f"gutenberg:{number}"
     way_out = f"or set {MIRROR_VARIABLE} to another mirror."

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+lazy import lxml.html
+lazy from lxml import etree
+
 from textgen.corpus.normalize import normalize
 from textgen.corpus.unwrap import join_lines
 
@@ -18,16 +21,12 @@ _PARAGRAPH, _LINE = "\ue000", "\ue001"  # private characters, which mark breaks 
 
 def parse_xml(data: bytes) -> Any:
     """No entity is fetched or expanded."""
-    from lxml import etree
-
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
     return etree.fromstring(data, parser)
 
 
 def html_text(html: str) -> str:
     """What a browser would show, as one paragraph a line with a blank line after each."""
-    import lxml.html
-
     # The text is decoded already, whatever the page says. Old pages leave thousands of tags open.
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     shown = "".join(_pieces(lxml.html.document_fromstring(html.encode() or b"<p>", parser)))
@@ -37,8 +36,6 @@ def html_text(html: str) -> str:
 
 
 def _pieces(root: Any) -> Iterator[str]:
-    from lxml import etree
-
     walk, preformatted = etree.iterwalk(root, events=("start", "end")), 0
     line: list[str] = []
     for event, element in walk:

@@ -13,7 +13,7 @@ from textgen.corpus.normalize import normalize
 from textgen.corpus.titles import SPEAKER_TITLES, TEXT_TITLES, column_key
 from textgen.errors import TextgenError
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 SAMPLE_ROWS = 200
 _SEPARATORS = "\t;,|"  # on a tie, the one that is rarer in text wins

@@ -27,7 +27,7 @@ class Script:
     @classmethod
     def of(
         cls, files: Iterable[Sequence[Speech]], wanted: Sequence[str], clean: Callable[[str], str]
-    ) -> "Script":
+    ) -> Script:
         voices = {key: n for n, key in enumerate(dict.fromkeys(map(name_key, wanted)), 1)}
         cast, scenes, is_private = Cast(), [], False
         for speeches in files:
@@ -49,7 +49,7 @@ class Script:
     def lines(self) -> Iterator[Line]:
         return (line for scene in self.scenes for line in scene)
 
-    def without(self, texts: Collection[str], others: bool) -> "Script":
+    def without(self, texts: Collection[str], others: bool) -> Script:
         """Less these lines and, if `others`, all of the other speakers'. Each gap ends a scene."""
         scenes: list[list[Line]] = []
         for scene in self.scenes:

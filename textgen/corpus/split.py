@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from textgen.corpus.spool import Span, Spool
 from textgen.errors import TextgenError
 from textgen.observer import Observer
 from textgen.options import Source, TrainOptions
-
-T = TypeVar("T")
 
 MIN_CHARACTERS = 50
 _PASSAGE_BYTES = 16_000
@@ -63,7 +60,7 @@ class Corpus:
             yield self.spool.read((start, end))
             limit -= end - start
 
-    def part(self, index: int, parts: int) -> "Corpus":
+    def part(self, index: int, parts: int) -> Corpus:
         """The corpus with only one of so many equal parts to train on."""
         return replace(self, passages=self.passages[index % parts :: parts])
 
@@ -162,7 +159,7 @@ def _split(
     return replace(corpus, held_out=fresh)
 
 
-def spread(things: Sequence[T], share: float) -> list[T]:
+def spread[T](things: Sequence[T], share: float) -> list[T]:
     """About that share of `things`, evenly spaced, and at least one."""
     count = min(len(things), max(1, round(len(things) * share)))
     return [things[(2 * i + 1) * len(things) // (2 * count)] for i in range(count)]

@@ -8,7 +8,7 @@ from textgen.observer import Observer
 
 _BLOCK_BYTES = 100_000
 
-Span = tuple[int, int]  # start and end, in bytes
+type Span = tuple[int, int]  # start and end, in bytes
 
 
 class Spool:

@@ -14,6 +14,7 @@ from textgen.observer import Observer
 from textgen.options import ReadOptions, Source
 from textgen.tokenizer.codec import split_finished
 from textgen.tokenizer.words import WORD
+lazy from textgen.corpus.reader import read_lines
 
 RUN_WORDS = 8  # this many words in a row count as copying
 
@@ -30,9 +31,7 @@ class Avoided:
         self._hashes = np.sort(np.fromiter(self._hash_all(lines), np.int64))
 
     @classmethod
-    def read(cls, source: Source, model: SavedModel, observer: Observer) -> "Avoided":
-        from textgen.corpus.reader import read_lines  # slow to import
-
+    def read(cls, source: Source, model: SavedModel, observer: Observer) -> Avoided:
         history, tokenizer = model.history, model.tokenizer
         plainly: ReadOptions = {"straight_quotes": tokenizer.straight_quotes}
         # If it is the file that the model learned from, it has to be read in the same way.

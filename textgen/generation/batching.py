@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
 
 
 # Writes a sample for each of these prompts, with these random numbers.
-WriteBatch = Callable[[list[str], np.random.Generator], Iterator[Chunk]]
+type WriteBatch = Callable[[list[str], np.random.Generator], Iterator[Chunk]]
 
 
 def as_chunks(completions: list[Completion], steps: Iterator[None]) -> Iterator[Chunk]:

@@ -10,10 +10,10 @@ RECENT_TOKENS = 64  # and tokens
 
 
 class StopCriterion(Protocol):
-    def end(self, completion: "Completion", known: int) -> int | None:
+    def end(self, completion: Completion, known: int) -> int | None:
         """Where to cut its text, if that is over. The first `known` characters are not new."""
 
-    def settled(self, completion: "Completion") -> int:
+    def settled(self, completion: Completion) -> int:
         """How much of its text this criterion can no longer cut off."""
 
 
@@ -67,7 +67,7 @@ class Completion:
             if (end := criterion.end(self, known)) is not None:
                 self.text, self.done = self.text[:end], True
 
-    def branch(self) -> "Completion":
+    def branch(self) -> Completion:
         """A copy for a beam, which never goes back and so needs no earlier tokens."""
         copy = Completion(self.prompt, self.criteria, forced=self.forced, text=self.text)
         copy.pending, copy.done, copy.word = self.pending, self.done, self.word

@@ -14,7 +14,7 @@ GREEDY_BELOW = 1e-6
 _STEADINESS = 0.65
 
 # Changes log-probabilities (n, vocab) in place, in the light of what each row has written.
-LogitsProcessor = Callable[[Floats, Sequence[Completion]], None]
+type LogitsProcessor = Callable[[Floats, Sequence[Completion]], None]
 
 
 def repetition_penalty(power: float, newline: int) -> LogitsProcessor:

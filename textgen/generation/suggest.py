@@ -40,10 +40,10 @@ class _Tempered:
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:
         return self.streams.score(tokens, targets)  # the prompt is given, and not drawn
 
-    def select(self, rows: Rows) -> "_Tempered":
+    def select(self, rows: Rows) -> _Tempered:
         return _Tempered(self.streams.select(rows), self.temp)
 
-    def start(self, count: int) -> "_Tempered":
+    def start(self, count: int) -> _Tempered:
         return self.select([0] * count)
 
 

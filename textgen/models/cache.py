@@ -84,7 +84,7 @@ class NeuralCache:
     blocker: RepeatBlocker
 
     @classmethod
-    def load(cls, weights: Weights, tokenizer: Tokenizer) -> "NeuralCache | None":
+    def load(cls, weights: Weights, tokenizer: Tokenizer) -> NeuralCache | None:
         if CACHE_ARRAYS[0] not in weights:
             return None
         mean, projection, gate, words = (weights[name] for name in CACHE_ARRAYS)
@@ -121,7 +121,7 @@ class CacheEntries:
     padding: Labels | None = None  # (n, 1, 1): how many of those only fill up a joined stream
 
     @classmethod
-    def empty(cls, cache: NeuralCache, count: int) -> "CacheEntries":
+    def empty(cls, cache: NeuralCache, count: int) -> CacheEntries:
         keys = np.zeros((count, cache.projection.shape[1], 0), np.float32)
         return cls(cache, [NO_PHRASE] * count, keys, np.zeros((count, 2, 0), np.int64))
 
@@ -147,7 +147,7 @@ class CacheEntries:
         votes, total = tally(weights, followers, targets)
         mix(probabilities, np.ravel(self.cache.share(keys, total.reshape(-1, 1))), votes.ravel())
 
-    def select(self, rows: Rows) -> "CacheEntries":
+    def select(self, rows: Rows) -> CacheEntries:
         # The free places come along, or a beam would make room again at every step.
         live = slice(max(0, self.size - REACH), self.size + _FREE_PLACES)
         keys, followers = self.keys[rows, :, live], self.followers[rows, :, live]
@@ -155,7 +155,7 @@ class CacheEntries:
         padding = None if self.padding is None else self.padding[rows]
         return CacheEntries(self.cache, phrases, keys, followers, size, self.read, padding)
 
-    def join(self, others: Sequence["CacheEntries"]) -> "CacheEntries":
+    def join(self, others: Sequence[CacheEntries]) -> CacheEntries:
         """Each has one stream. Their last places are laid side by side."""
         every = [self, *others]
         size = min(REACH, max(entries.size for entries in every))

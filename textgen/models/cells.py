@@ -12,8 +12,10 @@ import numpy as np
 from textgen.models.predictor import Floats
 from textgen.models.row_math import sigmoid
 
-CellState = tuple[Floats, ...]  # the hidden state, then an LSTM's cell state; each (batch, hidden)
-Gates = dict[str, Floats]
+type CellState = tuple[
+    Floats, ...
+]  # the hidden state, then an LSTM's cell state; each (batch, hidden)
+type Gates = dict[str, Floats]
 
 
 def lstm(from_input: Floats, from_hidden: Floats, state: CellState) -> tuple[CellState, Gates]:

@@ -13,8 +13,8 @@ from textgen.models.cells import CELLS
 from textgen.models.modes import Mode
 from textgen.options import LIMITS
 
-Weights = dict[str, NDArray[Any]]
-Shapes = dict[str, tuple[int, ...]]
+type Weights = dict[str, NDArray[Any]]
+type Shapes = dict[str, tuple[int, ...]]
 
 MAX_PARAMETERS = 500_000_000
 # The cache compares hidden states in this many dimensions; more gains little and slows sampling.

@@ -19,7 +19,7 @@ from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
 
 UNSEEN = -1
-Indices = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 
 class Level(NamedTuple):
@@ -71,7 +71,7 @@ class NgramModel:
     def __init__(self, config: NgramConfig, weights: Weights) -> None:
         self.vocab, self.levels = config.vocab, config.levels(weights)
 
-    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NgramStreams":
+    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> NgramStreams:
         return NgramStreams(self, np.full((len(self.levels) - 1, count), UNSEEN))
 
     def find(self, level: int, contexts: Indices, tokens: Tokens) -> Indices:
@@ -108,10 +108,10 @@ class NgramStreams:
             chosen += np.where(grams == UNSEEN, 0, levels[k + 1].probability[grams])
         return np.log(chosen)
 
-    def select(self, rows: Rows) -> "NgramStreams":
+    def select(self, rows: Rows) -> NgramStreams:
         return NgramStreams(self.model, self.contexts[:, rows])
 
-    def join(self, others: Sequence["NgramStreams"]) -> "NgramStreams":
+    def join(self, others: Sequence[NgramStreams]) -> NgramStreams:
         return NgramStreams(self.model, np.hstack([s.contexts for s in (self, *others)]))
 
     def snapshot(self) -> Indices:

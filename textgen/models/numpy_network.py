@@ -129,7 +129,7 @@ class NumpyNetwork:
             first = seq2seq.first_state(np, encoded)
         return State([(first,) * layer.cell.states for layer in self.layers], encoded)
 
-    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> "NetworkStreams":
+    def start(self, count: int, inputs: Sequence[Tokens] = ()) -> NetworkStreams:
         padded = (pad(inputs).T, np.array([*map(len, inputs)], np.int32)) if inputs else None
         entries = CacheEntries.empty(self.cache, count) if self.cache else None
         return NetworkStreams(
@@ -169,11 +169,11 @@ class NetworkStreams:
             self.entries.mix_into_targets(probabilities, features, tokens, targets)
         return np.log(probabilities + SMALLEST).reshape(targets.shape)
 
-    def select(self, rows: Rows) -> "NetworkStreams":
+    def select(self, rows: Rows) -> NetworkStreams:
         state = self.state.map(lambda array: array[rows])
         return replace(self, state=state, entries=self.entries and self.entries.select(rows))
 
-    def join(self, others: Sequence["NetworkStreams"]) -> "NetworkStreams":
+    def join(self, others: Sequence[NetworkStreams]) -> NetworkStreams:
         state = self.state.join([other.state for other in others])
         entries = self.entries and self.entries.join([o.entries for o in others if o.entries])
         return replace(self, state=state, entries=entries)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
-Floats = NDArray[np.floating[Any]]
-Rows = Sequence[int] | NDArray[np.intp]
+type Floats = NDArray[np.floating[Any]]
+type Rows = Sequence[int] | NDArray[np.intp]
 
 
 class Streams(Protocol):
@@ -24,10 +24,10 @@ class Streams(Protocol):
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:
         """Read many; after each, the log-probability of its target. (n, time) -> (n, time)"""
 
-    def select(self, rows: Rows) -> "Streams":
+    def select(self, rows: Rows) -> Streams:
         """Copies of these streams, in this order, with repeats allowed."""
 
-    def join(self, others: Sequence[Self]) -> "Streams":
+    def join(self, others: Sequence[Self]) -> Streams:
         """One batch of this single stream and the others, which may have read more or less."""
 
     def snapshot(self) -> Any:
@@ -92,7 +92,7 @@ class Primed:
     @classmethod
     def after(
         cls, turns: Sequence[Turn], voice: int, predictor: Predictor, tokenizer: Tokenizer
-    ) -> "Primed":
+    ) -> Primed:
         streams = predictor.start(1)
         for turn in turns:
             streams.voice, text = turn

@@ -18,9 +18,9 @@ from textgen.tokenizer.words import UNSPACED
 
 # Hashes of the last four words and of the present, whether white space has come since, and the
 # last tokens as characters, which can be searched quickly.
-Phrase = tuple[int, int, int, int, int, bool, str]
+type Phrase = tuple[int, int, int, int, int, bool, str]
 NO_PHRASE: Phrase = (0, 0, 0, 0, 0, True, "")
-Labels = NDArray[np.int64]
+type Labels = NDArray[np.int64]
 _NO_MARK = -1  # no hash has this value
 _PAGE_WORDS = 700
 _REPETITIVE = 0.02  # of the word trigrams on a page; news and refrains pass this

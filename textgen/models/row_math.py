@@ -28,7 +28,7 @@ def _ones(bits: int) -> Floats:
 def max_rows(x: Floats) -> Floats:
     """Each row's largest value, in a shape that broadcasts against `x`."""
     if x.size == x.shape[-1]:
-        return x.ravel()[x.argmax()]
+        return cast(Floats, x.ravel()[x.argmax()])
     return np.maximum.reduce(x, -1, keepdims=True)
 
 

@@ -12,7 +12,7 @@ from textgen.models.modes import MAX_PAIR_CHARACTERS
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
 Array = Any  # of NumPy or of torch
-Transform = Callable[[Array], Array]  # of (time, batch, features)
+type Transform = Callable[[Array], Array]  # of (time, batch, features)
 
 
 class Encoded(NamedTuple):

@@ -67,7 +67,7 @@ def trace_text(model: SavedModel, text: str, source: str | None = None) -> TextT
     weights = [step[0, : None if inputs else -1] for step in trace.attention]
     ends = [len(inputs[0]) if inputs else first for first in firsts]
     return TextTrace(
-        tokens=[*map(Part, texts, np.add.reduceat(log_probs, firsts).tolist())],
+        tokens=[*map(Part, texts, np.add.reduceat(log_probs, firsts).tolist(), strict=True)],
         guesses=[guesses[first] for first in firsts],
         gates=[
             {name: np.concatenate([steps[last][name] for last in lasts]) for name in steps[0]}

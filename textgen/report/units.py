@@ -51,14 +51,14 @@ def rank_units(values: Floats, tokens: Sequence[str]) -> list[Ranked]:
     steadiness = (standard[1:] * standard[:-1]).sum(0) * values.std(0)
     rest = [unit for unit in np.argsort(-steadiness).tolist() if unit not in named]
     notes = [f"follows {named[unit][1]} (correlation {named[unit][0]:.2f})" for unit in first]
-    return [*map(Ranked, first, notes), *(Ranked(unit, "") for unit in rest)]
+    return [*map(Ranked, first, notes, strict=True), *(Ranked(unit, "") for unit in rest)]
 
 
 def _properties(tokens: Sequence[str]) -> dict[str, Floats]:
     """Things that a unit might follow, as they stand at each token's last character."""
     text = "".join(tokens)
     ends = np.array([*accumulate(map(len, tokens))])
-    properties = {}
+    properties: dict[str, Floats] = {}
     for name, pattern in _INSIDE.items():
         inside = np.zeros(len(text) + 1, np.float32)
         for match in pattern.finditer(text):

@@ -45,7 +45,7 @@ class Score:
             f"{self.bits_per_char:.3f} bits per character.</p></div>"
         )
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         return Score(
             text=None,
             log_prob=self.log_prob + other.log_prob,

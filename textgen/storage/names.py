@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy import filelock
+
 from textgen.errors import TextgenError, UsageError
 from textgen.observer import Observer
 from textgen.paths import as_path
@@ -118,8 +120,6 @@ def claim_path(name: str, out: Path | None, force: bool) -> Iterator[Path]:
 @contextmanager
 def _lock(model: Path) -> Iterator[bool]:
     """The system drops this lock if the run dies. Making it also proves the folder writable."""
-    import filelock  # slow to import, and only training needs it
-
     lock = filelock.FileLock(model.with_name(f".{model.name}.lock"), blocking=False)
     try:
         model.parent.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from textgen.options import Unit
 from textgen.tokenizer.words import SPACED_RUN, WORD_OR_MARK
 
-Tokens = NDArray[np.int32]
+type Tokens = NDArray[np.int32]
 
 BYTES = 256
 SPACE_MARK = "\u2581"  # sentencepiece's stand-in for a space
@@ -65,14 +65,14 @@ class Tokenizer:
         """`text` as the corpus would have had it at the start of a line."""
         return " " + text if self.padded_lines and text[:1].strip() else text
 
-    def with_characters(self, characters: Iterable[str]) -> "Tokenizer":
+    def with_characters(self, characters: Iterable[str]) -> Tokenizer:
         """This tokenizer with a token for each of `characters` that it spells in several bytes."""
         candidates = list(characters)
         spellings = self.encode_each(candidates)
         added = "".join(c for c, ids in zip(candidates, spellings, strict=True) if len(ids) > 1)
         return replace(self, characters=self.characters + added)
 
-    def with_words(self, words: Iterable[str]) -> "Tokenizer":
+    def with_words(self, words: Iterable[str]) -> Tokenizer:
         """This tokenizer with a token for each of `words`, unless it is one of characters."""
         return self if self.unit == "char" else replace(self, words=(*self.words, *words))
 

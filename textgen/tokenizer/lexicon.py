@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textgen.tokenizer.words import SPELLED_WORD
 
-Lexicon = NDArray[np.uint32]  # sorted
+type Lexicon = NDArray[np.uint32]  # sorted
 
 # In a large text, a word that comes no more than once in so many is taken for a slip of the finger.
 _RAREST = 6_000_000

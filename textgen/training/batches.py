@@ -32,11 +32,11 @@ class Window(NamedTuple):
     goes_on: NDArray[np.bool_] | None = None  # false for a row that starts afresh by itself
     is_cut: bool = False  # the next window goes on from its last step
 
-    def share(self, rank: int, size: int) -> "Window":
+    def share(self, rank: int, size: int) -> Window:
         """One process's rows. Every process gets as many."""
         return self.take(np.arange(rank, -(-len(self.starts) // size) * size, size))
 
-    def take(self, rows: Places) -> "Window":
+    def take(self, rows: Places) -> Window:
         """Those past the last row are mere padding."""
         real = rows.clip(max=len(self.starts) - 1)
         inputs = None if self.input_starts is None else self.input_starts[real]
@@ -214,4 +214,6 @@ def make_batches(dataset: Dataset, mode: Mode, device: torch.device) -> Batches:
 def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:
     for offset in range(0, int(lengths.max()), bptt):
         rest = lengths - offset
-        yield Window(starts + offset, rest.clip(0, bptt), offset == 0, is_cut=rest.max() > bptt)
+        yield Window(
+            starts + offset, rest.clip(0, bptt), offset == 0, is_cut=int(rest.max()) > bptt
+        )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Clock = Callable[[], float]  # seconds, such as time.monotonic
+type Clock = Callable[[], float]  # seconds, such as time.monotonic
 
 FIRST_CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SECONDS = 40.0

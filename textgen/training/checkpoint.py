@@ -46,7 +46,7 @@ class Checkpoint:
         write_archive(path, _KIND, description, arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         with read_archive(path, _KIND) as (description, arrays):
             if "run" not in description:
                 raise TextgenError(

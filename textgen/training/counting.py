@@ -26,7 +26,7 @@ from textgen.training.vocabulary import choose_lexicon, choose_tokenizer, measur
 _BYTES_A_GRAM = 40
 _DEFAULT_ORDERS = {"subword": 5, "word": 5, "char": 8}
 
-Counts = NDArray[np.int64]
+type Counts = NDArray[np.int64]
 
 
 def count_model(

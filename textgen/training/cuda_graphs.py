@@ -6,13 +6,11 @@ CUDA graph records the launches once, with the addresses of their tensors, and r
 
 import gc
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
-
-T = TypeVar("T")
 
 
 class CudaGraphs:
@@ -24,7 +22,7 @@ class CudaGraphs:
         self._pool = torch.cuda.graph_pool_handle()  # one runs at a time, so they share memory
         self._graphs: dict[Any, tuple[torch.cuda.CUDAGraph, Any, Any]] = {}
 
-    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """`function(*arguments)`. Only tensors may change what it does, and it may read none."""
         leaves = tree_leaves(arguments)
         shapes = tuple(leaf.shape if isinstance(leaf, Tensor) else None for leaf in leaves)
@@ -37,7 +35,7 @@ class CudaGraphs:
         graph.replay()
         return _copied(outputs)
 
-    def _run_and_record(self, function: Callable[..., T], inputs: Any, shapes: Any) -> T:
+    def _run_and_record[T](self, function: Callable[..., T], inputs: Any, shapes: Any) -> T:
         # Recording runs nothing, and needs a real run first to set up cuDNN and the optimizer.
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
@@ -49,5 +47,5 @@ class CudaGraphs:
         return _copied(result)
 
 
-def _copied(tree: T) -> T:
+def _copied[T](tree: T) -> T:
     return tree_map_only(Tensor, lambda tensor: tensor.detach().clone(), tree)

@@ -15,7 +15,7 @@ from textgen.tokenizer.codec import Tokenizer
 
 _PASSAGES_AT_ONCE = 128
 
-Places = NDArray[np.int64]
+type Places = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Dataset:
     # Only a script has these.
     voices: Places | None = None  # who speaks the token after each place
     predicts_others: bool = True  # or else the tokens of voice 0 are only read
-    closing: "Dataset | None" = None  # what a run ends on
+    closing: Dataset | None = None  # what a run ends on
 
 
 def encode_dataset(

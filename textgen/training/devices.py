@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 import psutil
 import torch
@@ -16,8 +15,6 @@ from textgen.observer import Observer
 from textgen.options import DeviceName
 from textgen.training import distributed
 from textgen.training.plan import REFERENCE_FLOPS, Machine, Plan
-
-T = TypeVar("T")
 
 _BEYOND_ANY_CPU = 3e11  # tokens a second, times parameters
 
@@ -47,7 +44,9 @@ class Device:
         )
 
 
-def fastest(name: DeviceName, trial: Callable[[Device], tuple[float, T]], observer: Observer) -> T:
+def fastest[T](
+    name: DeviceName, trial: Callable[[Device], tuple[float, T]], observer: Observer
+) -> T:
     """What `trial` gives for the device to use. It does some real work, and gives its speed too.
 
     Devices may be given networks of different sizes, so speed is tokens a second times parameters.

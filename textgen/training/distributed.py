@@ -4,14 +4,11 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy from torch import distributed, nn
 
 from textgen.errors import TextgenError
-
-if TYPE_CHECKING:
-    from torch import nn
-
-T = TypeVar("T")
 
 
 def world_size() -> int:
@@ -27,28 +24,24 @@ def is_main() -> bool:
     return rank() == 0
 
 
-def all_gather(value: T) -> list[T]:
+def all_gather[T](value: T) -> list[T]:
     """Every process's value. It travels between the CPUs, so no GPU is kept waiting."""
     if (size := world_size()) == 1:
         return [value]
-    from torch import distributed
-
     values: list[Any] = [None] * size
     distributed.all_gather_object(values, value)
     return values
 
 
-def broadcast(value: T) -> T:
+def broadcast[T](value: T) -> T:
     """The main process's value."""
     return all_gather(value if is_main() else None)[0]  # type: ignore[return-value]
 
 
-def data_parallel(module: "nn.Module") -> "nn.Module":
+def data_parallel(module: nn.Module) -> nn.Module:
     """`module`, averaging its gradients over the processes."""
     if world_size() == 1:
         return module
-    from torch import distributed, nn
-
     group = distributed.new_group(backend="nccl") if next(module.parameters()).is_cuda else None
     return nn.parallel.DistributedDataParallel(module, process_group=group)
 
@@ -61,7 +54,6 @@ def process_group() -> Iterator[None]:
     # A group's threads can abort a process as it exits, so nothing may keep the group alive.
     # This module would, as a default argument, if it were first imported later on.
     import torch.distributed.nn  # noqa: F401
-    from torch import distributed
 
     distributed.init_process_group("gloo")
     try:

@@ -18,6 +18,7 @@ REFERENCE_FLOPS = 90e9
 _START_UP_SECONDS = 3.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
+_MANY_EPOCHS = 10
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MIN_DEFAULT_STEPS = 60
@@ -101,7 +102,8 @@ def plan_training(
     plan = schedule(options, config, work, machine, seed, seconds)
     # Most of Chinese's subwords are single characters, which cannot be cut.
     is_cuttable = work.unit == "subword" and work.tokens_per_char < 0.6 and not work.mode.is_items
-    if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
+    is_memorised = plan.epochs > _MANY_EPOCHS and work.tokens < 2 * config.parameters
+    if is_cuttable and is_memorised and plan.dropout:
         # Cutting subwords takes over half of dropout's job.
         dropout = options.get("dropout") or plan.dropout / 2
         plan = replace(

@@ -4,7 +4,10 @@ A network that now and then meets "light" as "l" and "ight" cannot memorise runs
 easily, and it learns to spell words that it has no token for.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from textgen.tokenizer.codec import Tokenizer, Tokens
 
@@ -22,8 +25,8 @@ def halves_of(tokenizer: Tokenizer) -> Tokens:
 
 
 def drop_subwords(
-    tokens: Tokens, halves: Tokens, chance: float, random: np.random.Generator
-) -> Tokens:
+    tokens: NDArray[Any], halves: Tokens, chance: float, random: np.random.Generator
+) -> NDArray[Any]:
     """The same text, with some tokens cut in two, and some of their halves again."""
     has_halves, is_new = halves[:, 0] >= 0, np.ones(len(tokens), bool)
     while is_new.any():

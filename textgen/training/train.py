@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
+lazy import torch
 
 from textgen.corpus.files import source_name
 from textgen.corpus.reader import check_reading
@@ -42,10 +42,9 @@ from textgen.training.plan import Machine, Plan, Workload, is_timed, plan_traini
 from textgen.training.vectors import Vectors, embed_vectors, read_vectors
 from textgen.training.vocabulary import choose_lexicon, choose_tokenizer, measure
 from textgen.training.voices import encode_script
-
-if TYPE_CHECKING:
-    from textgen.training.devices import Device
-    from textgen.training.loop import Trainer
+lazy from textgen.training.devices import Device, explain_out_of_memory
+lazy from textgen.training.loop import Trainer
+lazy from textgen.training.trial import Trial
 
 # Ctrl-C, `kill` and a closed terminal. Windows lacks the last.
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -149,10 +148,8 @@ def _prepare(
     recipe: Recipe,
     resumed: Checkpoint | None,
     clock: Clock,
-) -> tuple[Checkpoint, "Device"]:
+) -> tuple[Checkpoint, Device]:
     """Where the run starts from, and its device. A new run has a plan but no weights yet."""
-    from textgen.training.trial import Trial
-
     options = recipe.options
     trial = Trial(options.get("device", "auto"), corpus, tokenizer, recipe.observer, clock)
     if resumed:
@@ -185,13 +182,11 @@ def _trainer(
     checkpoint: Checkpoint,
     corpus: Corpus,
     recipe: Recipe,
-    device: "Device",
+    device: Device,
     budget: Budget,
     path: Path,
-) -> "Trainer":
+) -> Trainer:
     """Encode the corpus, and give a new run its first weights."""
-    from textgen.training.loop import Trainer
-
     model, plan, observer = checkpoint.best, checkpoint.plan, recipe.observer
     model.history.device = str(device)
     observer.planned(model, plan)
@@ -211,10 +206,6 @@ def _trainer(
 @contextmanager
 def _torch_settings() -> Iterator[None]:
     """What training needs, whatever the calling program has set."""
-    import torch
-
-    from textgen.training.devices import explain_out_of_memory
-
     with (
         torch.inference_mode(False),
         torch.enable_grad(),

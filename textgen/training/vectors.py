@@ -20,7 +20,7 @@ from textgen.tokenizer.codec import BYTES, SPACE_MARK
 _SCALE = 0.3
 _MAX_LINE_BYTES = 1 << 20
 
-Vectors = dict[int, Floats]  # by token
+type Vectors = dict[int, Floats]  # by token
 
 
 def read_vectors(source: Source | None, model: SavedModel, observer: Observer) -> Vectors:

@@ -2,6 +2,8 @@
 
 import re
 
+lazy import pypdf
+
 from textgen.corpus.content import Content, Input
 from textgen.corpus.decoding import NotTextError
 from textgen.corpus.normalize import normalize
@@ -19,8 +21,6 @@ def matches(input: Input) -> bool:
 
 
 def read(input: Input) -> Content:
-    import pypdf
-
     with input.parsing("a PDF file"):
         # The layout keeps a screenplay's margins, and the gaps between paragraphs.
         pages = [

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+lazy from python_calamine import CalamineWorkbook
+
 from textgen.corpus.content import Content, Input
 from textgen.corpus.rows import Row, cell_text
 
@@ -14,8 +16,6 @@ def matches(input: Input) -> bool:
 
 
 def read(input: Input) -> Content:
-    from python_calamine import CalamineWorkbook
-
     with input.parsing("a spreadsheet"):
         book = CalamineWorkbook.from_filelike(input.file.content)
         sheets = [

@@ -4,6 +4,8 @@ import re
 import warnings
 from collections.abc import Iterable
 
+lazy import pysubs2
+
 from textgen.corpus.content import Content, Input
 from textgen.corpus.directions import drop_directions
 from textgen.corpus.speakers import Speech
@@ -23,8 +25,6 @@ def matches(input: Input) -> bool:
 
 
 def read(input: Input) -> Content:
-    import pysubs2
-
     text, kind = input.text(), "ass" if _ASS.match(input.opening) else "srt"
     # Its warnings are about margins and styles, which are dropped in any case.
     with input.parsing("subtitles"), warnings.catch_warnings(action="ignore"):

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+lazy import webvtt
+
 from textgen.corpus.content import Content, Input
 from textgen.corpus.formats import subtitles
 
@@ -19,8 +21,6 @@ def matches(input: Input) -> bool:
 
 
 def read(input: Input) -> Content:
-    import webvtt
-
     # Automatic captions have lines of a single space, which would pass for the end of a cue.
     text = re.sub(r"(?<=\n) +\n(?!\n|.*-->|.*\n.*-->)", "", input.text().lstrip())
     with input.parsing("WebVTT"):

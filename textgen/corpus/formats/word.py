@@ -1,5 +1,8 @@
 """Word documents (.docx)."""
 
+lazy import docx
+lazy from docx.oxml.ns import qn
+
 from textgen.corpus.content import Content, Input
 from textgen.corpus.normalize import normalize
 
@@ -11,9 +14,6 @@ def matches(input: Input) -> bool:
 
 
 def read(input: Input) -> Content:
-    import docx
-    from docx.oxml.ns import qn
-
     with input.parsing("a Word document"):
         body = docx.Document(input.file.content).element.body
         return Content([normalize("".join(f"{p.text}\n" for p in body.iter(qn("w:p"))))])
