@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# For a peer in the benchmarks: ONNX Runtime has no build for 3.15 yet.
+ONNX_PYTHON ?= python3.14
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 TIME ?= 150m
@@ -49,8 +51,9 @@ english: $(BIN)/.installed
 bench: $(BIN)/.installed
 	$(if $(DATA),,$(error Name the corpora, as in: make bench DATA=path))
 	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(ONNX_PYTHON) -m venv .bench/onnx && .bench/onnx/bin/pip install --quiet onnxruntime
 	$(BENCH) $(SECTIONS)
 
 bench-gpu: $(BIN)/.installed
 	$(BIN)/pytest -q -m gpu
-	$(MAKE) bench SECTIONS=gpu
+	$(BENCH) gpu

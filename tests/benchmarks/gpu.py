@@ -7,25 +7,25 @@ import torch
 import textgen as api
 from tests.benchmarks.bench import table
 
-BATCH, BPTT, STEPS = 128, 32, 1500
+BATCH, BPTT, STEPS = 128, 32, 1000
 
 
 def gpu(bench):
-    train, valid = bench.split("tinyshakespeare.txt")
-    rows, on_gpu = [], (train, "--valid", valid, "--device", "cuda")
+    rows, source = [], bench.data / "tinyshakespeare.txt"
+    run = {"out": bench.model("gpu"), "force": True, "device": "cuda", "steps": STEPS}
     for hidden in (256, 512, 1024):
-        shape = "--hidden", hidden, "--layers", 1, "--batch", BATCH, "--bptt", BPTT
-        bench.train("gpu", *on_gpu, *shape, "--steps", STEPS)
-        model = api.load(bench.model("gpu")).saved
+        model = api.train(source, hidden=hidden, layers=1, batch=BATCH, bptt=BPTT, **run).saved
         _, first, *_, last = model.history.curve
         ours = BATCH * BPTT * (last.step - first.step) / (last.seconds - first.seconds)
         stock = stock_rate(model.config)
-        rows.append([f"tokens a second, 1 x {hidden}", f"{ours:,.0f} ({ours / stock:.1f}x stock)"])
-    run = bench.train("gpu", *on_gpu)
-    rows.append(
-        [f"Tiny Shakespeare, default run of {run.seconds:.0f} s", f"{bench.nats('gpu', valid):.3f}"]
-    )
-    return table(["measure", torch.cuda.get_device_name()], rows)
+        rows.append([f"1 x {hidden}", f"{ours:,.0f}", f"{stock:,.0f}", f"{ours / stock:.1f}"])
+    headings = [
+        f"tokens a second on an {torch.cuda.get_device_name()}",
+        "textgen",
+        "stock",
+        "ratio",
+    ]
+    return table(headings, rows)
 
 
 def stock_rate(config):

@@ -1,14 +1,15 @@
 """`english` against distilgpt2 in transformers, and against its own network in ONNX Runtime."""
 
-import io
+import json
+import math
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import torch
 
 import textgen as api
-from tests.benchmarks.bench import clean_text, table
+from tests.benchmarks.bench import clean_text, measure, table
 from tests.benchmarks.speed import best_rate
 from textgen.models import torch_network
 from textgen.models.config import NORM_EPSILON
@@ -16,7 +17,7 @@ from textgen.models.state import State
 from textgen.models.torch_network import TorchNetwork
 
 NOVEL = "gutenberg/books/doyle-study-in-scarlet.pg244.txt"
-ROWS, WINDOW = 64, 512  # of ONNX Runtime's batches of lines, and its pieces of a whole text
+ONNX_PEER = Path(__file__).with_name("onnx_peer.py")
 
 
 def english_peers(bench):
@@ -25,24 +26,23 @@ def english_peers(bench):
     for label, n in (("one stream", 1), ("100 streams", 100)):
         ours = best_rate(lambda n=n: "".join(model.samples(n=n, length=500)), 3)
         rows.append([f"sampling {label}", "distilgpt2", ours, best_rate(partial(generate, n), 2)])
-    text, run = clean_text(bench.data / NOVEL)[:100_000], in_onnx(model.saved)
-    lines = [line.strip() + "." for line in text.replace("\n", " ").split(". ") if line.strip()]
+    text = model.normalize(clean_text(bench.data / NOVEL)[:100_000]).strip()
     encode = model.saved.tokenizer.encode_each
+    lines = [line.strip() + "." for line in text.replace("\n", " ").split(". ") if line.strip()]
+    export(model.saved, network := bench.work / "english.onnx")
     jobs = {
-        "`score --file`": (
-            lambda **keywords: list(model.scores(lines, **keywords)),
-            lambda: onnx_lines(run, encode(["\n" + line for line in lines])),
-        ),
-        "`score --whole`": (
-            partial(model.score, text),
-            lambda: run(encode(["\n" + text])[0][:, None]),
-        ),
+        "`score --file`": (lines, lambda **keywords: list(model.scores(lines, **keywords))),
+        "`score --whole`": ([text], partial(model.score, text)),
     }
-    for label, (score, peer) in jobs.items():
-        theirs = characters_a_second(peer, text)
+    for label, (texts, score) in jobs.items():
+        tokens = [[model.saved.tokenizer.newline, *t.tolist()] for t in encode(texts)]
+        file = bench.write("tokens.json", json.dumps(tokens))
+        peer = measure(bench.work / "onnx/bin/python", ONNX_PEER, network, file)
+        exact = sum(s.log_prob for s in model.scores(texts, attention=False))
+        assert math.isclose(peer["log_prob"], exact, rel_tol=1e-3), (peer["log_prob"], exact)
         for flag, attention in (("", True), (" with `--no-attention`", False)):
             ours = characters_a_second(partial(score, attention=attention), text)
-            rows.append([label + flag, "ONNX Runtime", ours, theirs])
+            rows.append([label + flag, "ONNX Runtime", ours, len(text) / peer["seconds"]])
     return table(
         ["characters a second", "peer", "textgen", "the peer", "ratio"],
         [[*names, f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}"] for *names, a, b in rows],
@@ -86,36 +86,13 @@ class LogProbabilities(torch.nn.Module):
         return log_probs, torch.stack([torch.stack(layer) for layer in last.layers])
 
 
-def in_onnx(saved):
-    """A function from (time + 1, rows) tokens to the log probability of each but the first."""
-    import onnxruntime
-
-    def zeros(rows):
-        return np.zeros((saved.config.layers, 2, rows, saved.config.hidden), np.float32)
-
+def export(saved, path):
+    state = torch.zeros(saved.config.layers, 2, 3, saved.config.hidden)
     torch.onnx.export(
         LogProbabilities(saved).eval(),
-        (torch.zeros(5, 3, dtype=torch.int64), torch.tensor(zeros(3))),
-        (file := io.BytesIO()),
+        (torch.zeros(5, 3, dtype=torch.int64), state),
+        path,
         input_names=["tokens", "state"],
         dynamic_axes={"tokens": [0, 1], "state": [2]},
         dynamo=False,
     )
-    session = onnxruntime.InferenceSession(file.getvalue())
-
-    def run(tokens):
-        state, pieces = zeros(tokens.shape[1]), []
-        for first in range(0, len(tokens) - 1, WINDOW):
-            window = tokens[first : first + WINDOW + 1].astype(np.int64)
-            log_probs, state = session.run(None, {"tokens": window, "state": state})
-            pieces.append(log_probs)
-        return np.concatenate(pieces)
-
-    return run
-
-
-def onnx_lines(run, lines):
-    lines = sorted(lines, key=len)
-    for first in range(0, len(lines), ROWS):
-        group = lines[first : first + ROWS]
-        run(np.stack([np.pad(line, (0, len(group[-1]) - len(line))) for line in group], 1))
