@@ -47,6 +47,27 @@ class Layer(nn.Module):
         return x + self.narrow(self.widen(self.norm(x)).relu() ** 2)
 
 
+class Muon(torch.optim.Optimizer):
+    """Steps along the orthogonalised momentum. torch's own always does so in bf16."""
+
+    def __init__(self, parameters, lr, weight_decay):
+        super().__init__(parameters, {"lr": lr, "decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self):
+        (group,) = self.param_groups
+        for p in group["params"]:
+            mean = self.state[p].setdefault("mean", torch.zeros_like(p)).lerp_(p.grad, 0.05)
+            x = p.grad.lerp(mean, 0.95).to(torch.bfloat16 if HAS_BF16 else torch.float32)
+            ratio = len(p) / p.shape[1]
+            x = (x.T if ratio > 1 else x) / (x.norm() + 1e-7)
+            for _ in range(5):
+                square = x @ x.T
+                x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+            p.mul_(1 - group["lr"] * group["decay"])
+            p.sub_(x.T if ratio > 1 else x, alpha=group["lr"] * max(1, ratio) ** 0.5)
+
+
 def build(vocab):
     def between():
         return nn.Sequential(nn.RMSNorm(SIZE, elementwise_affine=False), nn.Dropout(0.1))
@@ -58,7 +79,7 @@ def build(vocab):
     return nn.Sequential(embedding, between(), layers, between(), head), [
         torch.optim.AdamW(embedding.parameters(), 0.1, **adam),
         torch.optim.AdamW(head.parameters(), 0.006, **adam),
-        torch.optim.Muon(layers.parameters(), 0.02, weight_decay=0.1),
+        Muon(layers.parameters(), 0.02, weight_decay=0.1),
     ]
 
 

@@ -93,6 +93,11 @@ def test_sigterm_prints_the_command_that_resumes(corpus, spawn):
     assert textgen.load().sample(length=20)
 
 
+def test_a_run_prints_nothing_as_its_process_ends(corpus, spawn):
+    process = spawn("train", corpus, "--steps", 20, "--hidden", 16, "--seed", 0)
+    assert process.communicate()[1].splitlines()[-1].startswith("  textgen score")
+
+
 def test_two_processes_match_one_and_resume_after_one_is_killed(corpora, spawn):
     source = corpora / "lighthouse.txt"
     saving_soon = (  # so that the first checkpoint comes before the end on any machine

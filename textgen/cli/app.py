@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -117,9 +118,7 @@ def main() -> None:
     status = run(sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     for stream in (sys.stdout, sys.stderr):
-        try:
+        with suppress(OSError):  # a closed pipe
             stream.flush()
-        except OSError:  # or Python would try again as it exits, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()
-    sys.exit(status)
+    # Every file is closed by now. Taking torch's objects apart would only keep the user waiting.
+    os._exit(status)
