@@ -1,6 +1,6 @@
 """A run, from its sources to its model file: prepare, fit, save.
 
-torch is imported late, so that a mistake is reported at once and an n-gram model never waits.
+torch is imported lazily, so that a mistake is reported at once and an n-gram model never waits.
 """
 
 import os
