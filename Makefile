@@ -5,7 +5,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 TIME ?= 150m
 BATCH = --batch 64 --bptt 48 --seed 0
-BENCH = $(BIN)/python -m tests.benchmarks --data "$(DATA)"
+BENCH = $(BIN)/python -m tests.benchmarks \
+	--data "$(or $(DATA),$(error Name the corpora, as in: make $@ DATA=path))"
 
 .PHONY: demo test lint docs english bench bench-gpu fuzz
 
@@ -49,7 +50,6 @@ english: $(BIN)/.installed
 	mv .english/english.safetensors textgen/bundled/
 
 bench: $(BIN)/.installed
-	$(if $(DATA),,$(error Name the corpora, as in: make bench DATA=path))
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(ONNX_PYTHON) -m venv .bench/onnx && .bench/onnx/bin/pip install --quiet onnxruntime
 	$(BENCH) $(SECTIONS)

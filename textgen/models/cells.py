@@ -12,9 +12,8 @@ import numpy as np
 from textgen.models.predictor import Floats
 from textgen.models.row_math import sigmoid
 
-type CellState = tuple[
-    Floats, ...
-]  # the hidden state, then an LSTM's cell state; each (batch, hidden)
+# The hidden state, then an LSTM's cell state; each (batch, hidden).
+type CellState = tuple[Floats, ...]
 type Gates = dict[str, Floats]
 
 
