@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -99,3 +101,13 @@ def test_only_a_model_of_subwords_has_its_units_dropped(vocab):
     thinned, _ = network(tokens, network.initial_state(4))
     assert not torch.equal(whole, thinned)
     assert bool((thinned == 0).any()) == (vocab == 600)
+
+
+def test_training_does_not_import_the_compiler_of_torch(tmp_path, play):
+    (tmp_path / "play.txt").write_text(play, "utf-8")
+    program = (
+        "import sys, textgen; textgen.train('play.txt', steps=30, device='cpu');"
+        "print('torch._dynamo' in sys.modules)"
+    )
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert run.stdout.strip() == b"False", run.stderr

@@ -1,6 +1,7 @@
 """One step of training: forward, cross-entropy, backward, clip, update."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,10 +16,10 @@ from textgen.training import distributed
 from textgen.training.batches import Batch
 from textgen.training.cuda_graphs import CudaGraphs
 from textgen.training.devices import Device
+from textgen.training.optimizer import AdamW
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
 
-_BETAS = 0.8, 0.999
 _MAX_GRADIENT_NORM = 1.0
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
@@ -47,17 +48,17 @@ class Learner:
         self.sampled_softmax = (
             SampledSoftmax(self.network, frequencies, plan.negatives) if is_sampled else None
         )
-        self.optimizer = _adamw(self.network, plan)
+        self.optimizer: Any = AdamW(_rates(self.network, plan))
         # In fp16, small gradients would round to zero unless the loss were scaled up first.
         is_fp16 = device.low_precision == torch.float16
         self.scaler = torch.GradScaler(device.place.type, init_scale=1024, enabled=is_fp16)
         self.state: State | None = None
-        self._graphs = self._new_graphs()
+        is_one_card = device.place.type == "cuda" and distributed.world_size() == 1
+        self._graphs = CudaGraphs(self.random) if is_one_card else None
 
     def step(self, batch: Batch, lr_factor: float) -> Tensor:
         """Learn from one batch. Returns its summed loss, in nats."""
-        for group in self.optimizer.param_groups:
-            group["lr"].fill_(lr_factor * group["peak_lr"])
+        self.optimizer.set_rate(lr_factor)
         update = partial(self._graphs.run, self._update) if self._graphs else self._update
         loss, self.state = update(batch, batch.carried(self.state))
         return loss
@@ -79,7 +80,6 @@ class Learner:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        self.optimizer.zero_grad()
         return full_loss.detach(), state
 
     def seed_dropout(self, step: int) -> None:
@@ -88,14 +88,14 @@ class Learner:
 
     def restart_from(self, weights: Weights) -> None:
         self.network.load(weights)
-        self.optimizer.state.clear()
-        self.state, self._graphs = None, self._new_graphs()
+        for tensor in self.optimizer.tensors().values():
+            tensor.zero_()
+        self.state = None
 
     def export(self) -> Weights:
         """All that `load` needs. Every process must call this."""
         tensors = {f"network.{name}": array for name, array in self.network.export().items()}
-        for index, moments in self.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{index}.{name}": to_array(t) for name, t in moments.items()}
+        tensors |= {f"optimizer.{n}": to_array(t) for n, t in self.optimizer.tensors().items()}
         if self.state:
             own = [[to_array(part) for part in layer] for layer in self.state.layers]
             # (processes, layers, parts, rows, hidden)
@@ -104,40 +104,21 @@ class Learner:
 
     def load(self, tensors: Weights) -> None:
         self.network.load({name.removeprefix("network."): a for name, a in tensors.items()})
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key in filter(lambda key: key.startswith("optimizer."), tensors):
-            _, index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = torch.tensor(tensors[key])
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        for name, tensor in self.optimizer.tensors().items():
+            tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]))
         # A run that is resumed on another number of processes has no state that fits.
         if len(states := tensors.get("state", ())) == distributed.world_size():
             own = torch.tensor(states[distributed.rank()], device=self.device.place)
             self.state = State([tuple(layer) for layer in own])
 
-    def _new_graphs(self) -> CudaGraphs | None:
-        is_one_card = self.device.place.type == "cuda" and distributed.world_size() == 1
-        return CudaGraphs(self.random) if is_one_card else None
 
-
-def _adamw(network: TorchNetwork, plan: Plan) -> torch.optim.AdamW:
+def _rates(network: TorchNetwork, plan: Plan) -> dict[Tensor, tuple[float, float]]:
+    """Each parameter's learning rate and weight decay."""
     rates = {network.embedding.weight: _EMBEDDING_RATE * plan.embedding_rate}
     rates[network.head.weight] = _HEAD_RATE  # which a tied embedding takes too
     if network.config.voices:
         rates[network.voices.weight] = _VOICE_RATE
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for parameter in network.parameters():
-        lr = plan.lr * rates.get(parameter, 1.0)
-        # AdamW multiplies its decay by the rate. The plan's is a share of each matrix a step.
-        decay = plan.weight_decay / lr if parameter.ndim == 2 else 0.0
-        groups.setdefault((lr, decay), []).append(parameter)
-    # The rate is a tensor, so that a CUDA graph sees it change.
-    rate = partial(torch.tensor, dtype=torch.float32, device=network.device)
-    return torch.optim.AdamW(
-        [
-            {"params": parameters, "lr": rate(lr), "peak_lr": lr, "weight_decay": decay}
-            for (lr, decay), parameters in groups.items()
-        ],
-        betas=_BETAS,
-        fused=True,
-        capturable=network.device.type == "cuda",
-    )
+    return {
+        parameter: (plan.lr * rates.get(parameter, 1.0), plan.weight_decay * (parameter.ndim == 2))
+        for parameter in network.parameters()
+    }
