@@ -112,16 +112,17 @@ def transfer(corpus):
     """A base, and a function that gives its head's rows under a larger vocabulary, by token."""
     base, larger = (textgen.train(corpus, vocab=n, epochs=4, hidden=16, seed=0) for n in (460, 700))
 
-    def rows(vectors):
+    def rows(vectors, name="head.weight"):
         counts = np.ones(larger.saved.config.vocab, np.int64)
-        return transfer_weights(base.saved, larger.saved, counts, vectors, 0)["head.weight"]
+        return transfer_weights(base.saved, larger.saved, counts, vectors, 0)[name]
 
     return base.saved, larger.saved.tokenizer.pieces, rows
 
 
-def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_others(transfer):
+def test_a_new_vocabulary_keeps_shared_tokens_and_starts_others_from_their_spelling(transfer):
     base, pieces, rows = transfer
     assert len(set(pieces) - set(base.tokenizer.pieces)) > 100
+    embedding = rows({}, "embedding.weight")
     for token, (piece, row) in enumerate(zip(pieces, rows({}), strict=True)):
         if token < 256:
             sources = [token]
@@ -129,7 +130,9 @@ def test_a_new_vocabulary_keeps_shared_tokens_and_averages_the_spelling_of_other
             sources = [base.tokenizer.pieces.index(piece, 256)]
         else:
             sources = base.tokenizer.encode(piece.decode())
-        np.testing.assert_allclose(row, base.weights["head.weight"][sources].mean(0), atol=1e-6)
+        np.testing.assert_allclose(row, base.weights["head.weight"][sources[0]], atol=1e-6)
+        mean = base.weights["embedding.weight"][sources].mean(0)
+        np.testing.assert_allclose(embedding[token], mean, atol=1e-6)
 
 
 def test_vectors_place_new_tokens_where_the_known_ones_say(transfer):

@@ -48,9 +48,9 @@ def transfer_weights(
 ) -> Weights:
     """The base's weights, with a row of the embedding and the head for each of `model`'s tokens.
 
-    A token that the base has keeps its rows. A new word or subword starts from the mean of the
-    tokens that the base spells it with, and from its vector if it has one. A new character starts
-    afresh, since its bytes say nothing of its meaning.
+    A token that the base has keeps its rows. A new word or subword is read as the mean of the
+    tokens that the base spells it with, and is expected where the first of them is. Its vector, if
+    it has one, adds to that. A new character starts afresh: its bytes say nothing of its meaning.
     """
     fresh, pieces = random_weights(model.network_config(), counts, seed), model.tokenizer.pieces
     weights = base.weights | {name: fresh[name] for name in (*_TOKEN_MATRICES, "head.bias")}
@@ -76,8 +76,8 @@ def transfer_weights(
                 weights[name][token] = base.weights[name][same]
         elif len(text := piece.decode()) > 1:
             spelling = base.tokenizer.encode(text)
-            for name in _TOKEN_MATRICES:
-                weights[name][token] = base.weights[name][spelling].mean(0)
+            weights["embedding.weight"][token] = base.weights["embedding.weight"][spelling].mean(0)
+            weights["head.weight"][token] = base.weights["head.weight"][spelling[0]]
     old = [token for token in vectors if token >= BYTES and pieces[token] in known]
     new = [token for token in vectors if pieces[token] not in known]
     if old and new:
