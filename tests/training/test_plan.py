@@ -73,3 +73,18 @@ def test_durations():
 def test_the_softmax_is_sampled_only_for_many_tokens_on_a_cpu(vocab, is_gpu):
     work, machine = replace(workload(10**6), vocab=vocab), replace(LAPTOP, is_gpu=is_gpu)
     assert plan_training({}, work, machine, 0)[1].negatives == 150 * (vocab == 2000 and not is_gpu)
+
+
+@given(size=st.integers(10**4, 10**7), epochs=st.floats(0.5, 200))
+def test_subword_dropout_comes_first_and_dropout_only_on_top_of_it(size, epochs):
+    config, plan = plan_training(TrainOptions(epochs=epochs), workload(size), LAPTOP, 0)
+    if plan.dropout and size // 3 < 2 * config.parameters:
+        assert plan.subword_dropout > 0.15
+    assert plan.subword_dropout <= 0.3
+    assert plan.dropout <= 0.5
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.1, 0.7])
+def test_the_dropout_that_is_asked_for_is_kept(dropout):
+    options = TrainOptions(epochs=30, dropout=dropout)
+    assert plan_training(options, workload(10**6), LAPTOP, 0)[1].dropout == dropout

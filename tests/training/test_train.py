@@ -169,7 +169,7 @@ def test_training_works_without_bf16(corpus, spawn):
 
 
 def test_a_run_that_learns_nothing_saves_nothing(corpus, cli):
-    Path("other").write_text("0123456789" * 20)
+    Path("other").write_text("天地玄黄宇宙洪荒" * 20, "utf-8")
     result = cli("train", corpus, "--valid", "other", "--steps", 20, "--hidden", 16, "--seed", 0)
     assert (result.status, result.out, os.listdir("models")) == (1, "", [])
     assert "no model was saved" in result.err

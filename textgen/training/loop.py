@@ -27,12 +27,14 @@ from textgen.training.evaluation import HeldOut
 from textgen.training.events import Interrupted, Status, TrainingObserver
 from textgen.training.fit_cache import fit_cache
 from textgen.training.initial import frequencies
+from textgen.training.spelling import SharedSpelling
 from textgen.training.step import Learner
 from textgen.training.subword_dropout import drop_subwords, halves_of
 
 _WARM_UP_STEPS = 15
 _DECAY_SHARE = 0.7
 _CHECK_STEPS = 8  # between looks at the loss, each of which waits for the device
+_SHARING_STEPS = 8  # that the n-grams take at once, which is cheaper and nearly as good
 _DIVERGENCE_FACTOR = 0.3  # of the learning rate, after each
 _MAX_DIVERGENCES = 3
 _PATIENCE = 5  # evaluations in a row that are clearly worse than the best
@@ -86,9 +88,11 @@ class Trainer:
         while self._goes_on(signals):
             batch, factor = next(batches), schedule_factor(position.step, position.progress)
             self.learner.seed_dropout(position.step)
-            loss = self.learner.step(batch, factor * _DIVERGENCE_FACTOR**position.divergences)
-            self._losses.append((loss, batch.learned))
+            factor *= _DIVERGENCE_FACTOR**position.divergences
+            self._losses.append((self.learner.step(batch, factor), batch.learned))
             position.step += 1
+            if self.plan.shares_spelling and position.step % _SHARING_STEPS == 0:
+                self.learner.share(self._spelling, factor * _SHARING_STEPS)
             if position.step % _CHECK_STEPS == 0:
                 self._check_loss()
                 self._report()
@@ -127,6 +131,10 @@ class Trainer:
             tokens = drop_subwords(dataset.tokens, self._halves, self.plan.subword_dropout, random)
             dataset = replace(dataset, tokens=tokens)
         return make_batches(dataset, model.config.mode, self.learner.device.place)
+
+    @cached_property
+    def _spelling(self) -> SharedSpelling:
+        return SharedSpelling(self.checkpoint.best.tokenizer.pieces, self.learner.device.place)
 
     @cached_property
     def _halves(self) -> Tokens:

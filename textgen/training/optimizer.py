@@ -32,7 +32,8 @@ class AdamW:
                 "exp_avg_sq": torch.zeros_like(parameter),
                 "step": parameter.new_zeros(()),
             }
-            for parameter in rates
+            for params in groups.values()
+            for parameter in params
         }
 
     def set_rate(self, factor: float) -> None:
@@ -64,6 +65,12 @@ class AdamW:
             )
             for parameter in params:
                 parameter.grad = None
+
+    def moments(self, parameter: Tensor) -> tuple[Tensor, Tensor]:
+        """The running means of its gradient, and of the gradient's square."""
+        mean, square, step = self._state[parameter].values()
+        first, second = (1 - beta ** step.clamp(min=1) for beta in _BETAS)  # both began at zero
+        return mean / first, square / second
 
     def tensors(self) -> dict[str, Tensor]:
         """All that it remembers, by name."""

@@ -18,9 +18,10 @@ REFERENCE_FLOPS = 90e9
 _START_UP_SECONDS = 3.5
 _MAX_DEFAULT_SECONDS = 600
 _MAX_DEFAULT_EPOCHS = 20
-_MANY_EPOCHS = 10
 _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
+_MAX_DROPOUT = 0.5
+_DROPOUT_OF_SUBWORDS = 0.15  # how much of it subword dropout stands in for
 _MIN_DEFAULT_STEPS = 60
 _NEGATIVES = 150
 SPEECH_TOKENS = 16  # a batch of a script has this many tokens for each of its `batch` rows
@@ -63,6 +64,7 @@ class Plan:
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
     subword_dropout: float = 0.0  # the chance that a token is cut in two
+    shares_spelling: bool = False  # tokens learn through their character n-grams too
     tied: bool  # the embedding and the head are trained as one matrix
     negatives: int  # the random tokens of a sampled softmax; 0 for the full one
     closing_from: float  # the progress from which subwords stay whole, or only the voices are read
@@ -77,7 +79,7 @@ class Plan:
 
 def default_seconds(tokens: int) -> float:
     """A minute for the tokens in a megabyte of English, and ten at most."""
-    return min(_MAX_DEFAULT_SECONDS, max(15, 60 * math.sqrt(tokens / 380_000)))
+    return min(_MAX_DEFAULT_SECONDS, max(15, 60 * math.sqrt(tokens / 300_000)))
 
 
 def given_seconds(options: TrainOptions) -> float | None:
@@ -100,14 +102,17 @@ def plan_training(
         flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
     config = _choose_config(options, work, flops, machine)
     plan = schedule(options, config, work, machine, seed, seconds)
+    plan = replace(plan, shares_spelling=work.unit != "char" and work.vocab >= SPELLED_VOCAB)
     # Most of Chinese's subwords are single characters, which cannot be cut.
     is_cuttable = work.unit == "subword" and work.tokens_per_char < 0.6 and not work.mode.is_items
-    is_memorised = plan.epochs > _MANY_EPOCHS and work.tokens < 2 * config.parameters
-    if is_cuttable and is_memorised and plan.dropout:
-        # Cutting subwords takes over half of dropout's job.
-        dropout = options.get("dropout") or plan.dropout / 2
+    if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
+        # Cutting subwords does dropout's job for less time, until much of it is needed.
+        rest = min(_MAX_DROPOUT, 2 * (plan.dropout - _DROPOUT_OF_SUBWORDS))
         plan = replace(
-            plan, dropout=dropout, subword_dropout=min(0.3, 2 * dropout), closing_from=0.8
+            plan,
+            dropout=options.get("dropout") or (rest if rest > _MIN_DROPOUT else 0.0),
+            subword_dropout=min(0.3, plan.dropout),
+            closing_from=0.8,
         )
     return config, plan
 
@@ -117,7 +122,7 @@ def _choose_config(
 ) -> NetworkConfig:
     # Weights grow with the square root of the arithmetic, until the corpus cannot support more.
     affordable = 128 * (flops / 2e12) ** 0.25
-    supported = 96 * (work.tokens / 20_000) ** (1 / 3)
+    supported = 96 * (work.tokens / 27_000) ** (1 / 3)
     width = min(affordable, supported, 1536)
     is_spelled = work.vocab < SPELLED_VOCAB
     layers = options.get("layers") or (2 if width > work.mode.two_layer_width else 1)
@@ -183,7 +188,7 @@ def schedule(
     expected = seconds if by_clock else tokens / rate + steps * 0.002 + _START_UP_SECONDS
     # A network can memorise more of its text the more weights it has for each token.
     room = min(1.5, math.sqrt(config.parameters / work.tokens))
-    dropout = min(0.5, 0.025 * room * math.log2(max(1, epochs)) ** 1.3)
+    dropout = min(_MAX_DROPOUT, 0.025 * room * math.log2(max(1, epochs)) ** 1.3)
     dropout = dropout if dropout > _MIN_DROPOUT else 0.0
     # Ctrl-C waits for an evaluation, so only in a run of hours may one take over half a second.
     affordable = machine.flops / (2 * config.parameters) * max(0.5, expected / 3000)

@@ -19,10 +19,12 @@ from textgen.training.devices import Device
 from textgen.training.optimizer import AdamW
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
+from textgen.training.spelling import SharedSpelling
 
 _MAX_GRADIENT_NORM = 1.0
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
+_SPELLING_RATE = 0.6  # of an n-gram, against that of a row
 _VOICE_RATE = 10.0  # a voice starts from nothing, in a network that is trained already
 
 
@@ -48,7 +50,8 @@ class Learner:
         self.sampled_softmax = (
             SampledSoftmax(self.network, frequencies, plan.negatives) if is_sampled else None
         )
-        self.optimizer: Any = AdamW(_rates(self.network, plan))
+        self._rates = _rates(self.network, plan)
+        self.optimizer: Any = AdamW(self._rates)
         # In fp16, small gradients would round to zero unless the loss were scaled up first.
         is_fp16 = device.low_precision == torch.float16
         self.scaler = torch.GradScaler(device.place.type, init_scale=1024, enabled=is_fp16)
@@ -82,6 +85,13 @@ class Learner:
         self.scaler.update()
         return full_loss.detach(), state
 
+    @torch.no_grad()
+    def share(self, spelling: SharedSpelling, lr_factor: float) -> None:
+        """Move the tokens' rows by what their n-grams have learned."""
+        for rows in dict.fromkeys([self.network.embedding.weight, self.network.head.weight]):
+            rate = lr_factor * _SPELLING_RATE * self._rates[rows][0]
+            rows.sub_(spelling.direction(*self.optimizer.moments(rows)), alpha=rate)
+
     def seed_dropout(self, step: int) -> None:
         turn = step * distributed.world_size() + distributed.rank()
         self.random.manual_seed((self.plan.seed * 1_000_003 + turn) % 2**63)
@@ -105,7 +115,7 @@ class Learner:
     def load(self, tensors: Weights) -> None:
         self.network.load({name.removeprefix("network."): a for name, a in tensors.items()})
         for name, tensor in self.optimizer.tensors().items():
-            tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]))
+            tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]).view_as(tensor))
         # A run that is resumed on another number of processes has no state that fits.
         if len(states := tensors.get("state", ())) == distributed.world_size():
             own = torch.tensor(states[distributed.rank()], device=self.device.place)
@@ -114,8 +124,9 @@ class Learner:
 
 def _rates(network: TorchNetwork, plan: Plan) -> dict[Tensor, tuple[float, float]]:
     """Each parameter's learning rate and weight decay."""
-    rates = {network.embedding.weight: _EMBEDDING_RATE * plan.embedding_rate}
-    rates[network.head.weight] = _HEAD_RATE  # which a tied embedding takes too
+    own = 0.5 if plan.shares_spelling else 1.0  # a token's n-grams do the rest
+    rates = {network.embedding.weight: own * _EMBEDDING_RATE * plan.embedding_rate}
+    rates[network.head.weight] = own * _HEAD_RATE  # which a tied embedding takes too
     if network.config.voices:
         rates[network.voices.weight] = _VOICE_RATE
     return {

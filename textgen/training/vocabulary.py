@@ -13,6 +13,7 @@ from textgen.training.plan import SPEECH_TOKENS, Workload, given_seconds
 
 SAMPLE_BYTES = 2_000_000  # at least, to learn tokens from
 _SAMPLE_BYTES_A_MERGE = 1000
+_BYTES_A_SUBWORD = 20  # at least, or a tiny text would get a token for each of its words
 _MEASURED_BYTES = 100_000
 _MAX_WORDS = 20_000
 _MIN_SYMBOL_COUNT = 20
@@ -24,9 +25,8 @@ def choose_tokenizer(corpus: Corpus, options: TrainOptions) -> Tokenizer:
     unit = options.get("unit") or mode.default_unit(len(glimpse) / max(1, glimpse.count("\n")))
     # Learn no more subwords than the run will meet often enough.
     reached = min(corpus.training_bytes, 250_000 * (given_seconds(options) or math.inf))
-    merges = (
-        _MAX_WORDS if unit == "word" else int(min(8000, max(32, 2200 * (reached / 1e6) ** 0.3)))
-    )
+    subwords = max(32, min(8000, 4400 * (reached / 1e6) ** 0.3, reached / _BYTES_A_SUBWORD))
+    merges = _MAX_WORDS if unit == "word" else int(subwords)
     wanted = merges if unit == "word" else min(options.get("vocab") or merges, _MAX_WORDS)
     sample = mode.as_lines(
         "".join(corpus.learned_texts(max(SAMPLE_BYTES, _SAMPLE_BYTES_A_MERGE * wanted)))
