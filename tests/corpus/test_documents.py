@@ -1,7 +1,6 @@
 """Subtitles, web pages, books and the files of office programs give their text alone."""
 
 import io
-import zipfile
 
 import docx
 import openpyxl
@@ -9,6 +8,7 @@ import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from tests.corpus.packing import as_zip
 from textgen.corpus import files
 from textgen.errors import TextgenError
 
@@ -65,14 +65,6 @@ so we can walk.<br><b>Tom:</b>&nbsp;In these shoes?<!-- Tom: cut -->
 SCENE = list(zip(["Ada", "Tom", "Ada"], SPOKEN.splitlines(), strict=True))
 
 
-def zipped(members):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
 def epub(chapters):
     """The chapters' names run against the order of reading."""
     names = [f"part {len(chapters) - n}.xhtml" for n in range(len(chapters))]
@@ -90,7 +82,7 @@ def epub(chapters):
         "a/toc.xhtml": "<html><body><p>Contents</p></body></html>",
     }
     pages = (f"<html><body><p>{chapter}</p></body></html>" for chapter in chapters)
-    return zipped(members | {f"a/{name}": page for name, page in zip(names, pages, strict=True)})
+    return as_zip(members | {f"a/{name}": page for name, page in zip(names, pages, strict=True)})
 
 
 def saved(document):
@@ -257,7 +249,7 @@ def test_a_pdf_without_text_says_so(reading):
 
 @pytest.mark.parametrize("name", ["a.pdf", "a.epub", "a.docx", "a.xlsx"])
 def test_a_damaged_document_gets_a_clear_error(reading, name):
-    content = b"%PDF-1.4 and no more" if name == "a.pdf" else zipped({"mimetype": "none"})
+    content = b"%PDF-1.4 and no more" if name == "a.pdf" else as_zip({"mimetype": "none"})
     with pytest.raises(TextgenError, match=f"{name} cannot be read as"):
         reading.text(content, name)
 

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+from tests.corpus.packing import as_zip
 from textgen.corpus import files
 from textgen.corpus.files import source_name
 from textgen.corpus.reader import check_reading, read_lines
@@ -25,14 +26,6 @@ TREE = {
     "models/m.safetensors": b'{"looks": "like text"}',
     "picture.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
 }
-
-
-def as_zip(tree):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in tree.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
 
 
 def as_tar(tree, compression=""):
