@@ -19,6 +19,7 @@ from textgen.training.plan import SPEECH_TOKENS
 _POOL_BATCHES = 8
 _POOL_ITEMS = 400
 _WINDOWS_BETWEEN_RESTARTS = 48  # for one row
+_GOLDEN_RATIO = (5**0.5 + 1) / 2
 NO_TARGET = -100  # which cross_entropy ignores
 
 
@@ -189,7 +190,9 @@ class ScriptBatches(LineBatches):
             if is_shorter or len(batches[-1]) * lengths[item] >= rows * SPEECH_TOKENS:
                 batches.append([])
             batches[-1].append(item)
-        for index in random.permutation(len(batches)):
+        # A run that chanced to end on a few batches of short speeches would leave the voice curt.
+        batches.sort(key=lambda batch: lengths[batch].mean())
+        for index in _evenly_shuffled(len(batches), random):
             yield from self._item_windows(np.array(batches[index]), bptt)
 
 
@@ -209,6 +212,11 @@ def make_batches(dataset: Dataset, mode: Mode, device: torch.device) -> Batches:
         Pairs: PairBatches,
     }
     return (kinds[type(mode)] if dataset.voices is None else ScriptBatches)(dataset, device)
+
+
+def _evenly_shuffled(count: int, random: np.random.Generator) -> Places:
+    """The numbers below `count`, so ordered that any few in a row are spread over all of them."""
+    return ((random.random() + _GOLDEN_RATIO * np.arange(count)) % 1).argsort().argsort()
 
 
 def _windows(starts: Places, lengths: Places, bptt: int) -> Iterator[Window]:
