@@ -112,8 +112,19 @@ def test_a_long_scoring_falls_back_too(trained, monkeypatch, trouble):
     monkeypatch.setattr(devices, "_present_gpu", lambda: "mps")
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(gpu, "_LONG_JOB", 1)
+    monkeypatch.setattr(shutil, "which", lambda name: name == "nvidia-smi")
     assert model.score("The lamp.") == expected
     assert [trouble in remark for remark in listener.remarks] == [True]
+
+
+def test_a_long_scoring_does_not_ask_torch_where_there_can_be_no_gpu(trained, monkeypatch):
+    model = textgen.load(trained("gru").path)
+    expected = model.score("The lamp.")
+    monkeypatch.setattr(gpu, "_LONG_JOB", 1)
+    monkeypatch.setattr(gpu, "fastest", lambda *_: pytest.fail("torch was asked"))
+    monkeypatch.setattr(gpu.sys, "platform", "linux")
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    assert model.score("The lamp.") == expected
 
 
 def test_an_nvidia_card_that_torch_cannot_use_is_mentioned_once(corpus, cli, monkeypatch):

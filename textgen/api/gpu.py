@@ -1,6 +1,8 @@
 """Whether a job is worth the seconds that importing torch and looking for a GPU take."""
 
 import itertools
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 
@@ -16,7 +18,7 @@ lazy from textgen.models.torch_network import GpuNetwork
 lazy from textgen.training.devices import Device, fastest, gpu_to_try
 
 # Characters times parameters that NumPy gets through in about ten seconds.
-_LONG_JOB = 1e12
+_LONG_JOB = 3e12
 _MAX_LOOK_AHEAD = 2_000_000  # characters
 
 
@@ -34,7 +36,7 @@ def gpu_network(
     model: SavedModel, device: DeviceName, is_long: bool, use_cache: bool, observer: Observer
 ) -> Predictor | None:
     """The model on a GPU, or None where NumPy finishes first."""
-    if device == "cpu" or (device == "auto" and not is_long):
+    if device == "cpu" or (device == "auto" and not (is_long and _may_have_gpu())):
         return None
     config, cache = model.network_config(f"--device {device}"), model.cache() if use_cache else None
 
@@ -45,6 +47,11 @@ def gpu_network(
         return _speed(gpu or model.predictor(use_cache=use_cache), model), gpu
 
     return fastest(device, attempt, observer)
+
+
+def _may_have_gpu() -> bool:
+    """Without asking torch: every Mac may, and a card's driver brings one of these programs."""
+    return sys.platform == "darwin" or any(map(shutil.which, ("nvidia-smi", "rocm-smi")))
 
 
 def _speed(predictor: Predictor, model: SavedModel) -> float:
