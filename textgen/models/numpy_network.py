@@ -36,7 +36,6 @@ class Layer:
     def __init__(self, config: NetworkConfig, weights: Weights, name: str) -> None:
         self.cell, self.size = CELLS[config.arch], config.hidden
         self.w, self.u = (_transposed(weights[f"{name}.weight_{n}_l0"]) for n in ("ih", "hh"))
-        self._u_for_one_row = weights[f"{name}.weight_hh_l0"].T  # which a view serves faster
         self.w_bias, self.u_bias = (weights[f"{name}.bias_{n}_l0"][None] for n in ("ih", "hh"))
 
     def weigh(self, x: Floats) -> Floats:
@@ -47,9 +46,9 @@ class Layer:
         self, from_inputs: Floats, state: CellState, gates_seen: list[Gates] | None = None
     ) -> tuple[Floats, CellState]:
         """The hidden state after each step, and the whole state after the last."""
-        outputs, u = [], self.u if len(state[0]) > 1 else self._u_for_one_row
+        outputs = []
         for time in range(len(from_inputs)):
-            from_hidden = linear(state[0], u)
+            from_hidden = linear(state[0], self.u)
             from_hidden += self.u_bias
             state, gates = self.cell.step(from_inputs[time], from_hidden, state)
             outputs.append(state[0][None])
