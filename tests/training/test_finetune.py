@@ -182,7 +182,7 @@ def test_a_text_that_the_base_finds_very_hard_is_not_taken_for_divergence(cli):
 def test_a_base_that_has_read_the_text_still_learns_a_voice_from_it(corpora):
     text = corpora / "lighthouse.txt"
     base = textgen.train(text, epochs=6, hidden=64, seed=0)
-    voice = textgen.finetune(text, base, speaker="Quill", steps=6, lr=0.02, seed=0).saved
+    voice = textgen.finetune(text, base, speaker="Quill", steps=6, lr=0.04, seed=0).saved
     curve = voice.history.curve
     assert min(point.valid for point in curve[1:]) > curve[0].valid
     assert voice.history.best.step == 6

@@ -99,6 +99,7 @@ class Finetuning(Recipe):
             weight_decay=0.0,  # it would wear away what the base knows
             tied=False,  # tying would discard the base's embedding
             evaluations=max(plan.evaluations, min(plan.steps, 5)),
+            rescales=not work.mode.has_encoder,
         )
         if is_voice:
             # A voice has much to teach about its words, and little about the rest of the language.

@@ -27,6 +27,7 @@ from textgen.training.evaluation import HeldOut
 from textgen.training.events import Interrupted, Status, TrainingObserver
 from textgen.training.fit_cache import fit_cache
 from textgen.training.initial import frequencies
+from textgen.training.rescaling import log_ratios
 from textgen.training.spelling import SharedSpelling
 from textgen.training.step import Learner
 from textgen.training.subword_dropout import drop_subwords, halves_of
@@ -84,6 +85,10 @@ class Trainer:
         position, batches = self.position, self._batches_from_here()
         if not self.history.curve:
             self._evaluate()
+            if self.plan.rescales:
+                base = self.checkpoint.best.predictor(use_cache=False)
+                ratios = log_ratios(base, self._dataset, self.plan.seed)
+                self.learner.shift_bias(distributed.broadcast(ratios))
         self.budget.begin(position.progress)
         while self._goes_on(signals):
             batch, factor = next(batches), schedule_factor(position.step, position.progress)

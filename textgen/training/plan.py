@@ -65,6 +65,7 @@ class Plan:
     dropout: float
     subword_dropout: float = 0.0  # the chance that a token is cut in two
     shares_spelling: bool = False  # tokens learn through their character n-grams too
+    rescales: bool = False  # the head's bias begins by taking up the text's token counts
     tied: bool  # the embedding and the head are trained as one matrix
     negatives: int  # the random tokens of a sampled softmax; 0 for the full one
     closing_from: float  # the progress from which subwords stay whole, or only the voices are read

@@ -92,6 +92,11 @@ class Learner:
             rate = lr_factor * _SPELLING_RATE * self._rates[rows][0]
             rows.sub_(spelling.direction(*self.optimizer.moments(rows)), alpha=rate)
 
+    @torch.no_grad()
+    def shift_bias(self, log_ratios: Floats) -> None:
+        """Make each token likelier by its ratio, whatever comes before it."""
+        self.network.head.bias.add_(torch.tensor(log_ratios, device=self.device.place))
+
     def seed_dropout(self, step: int) -> None:
         turn = step * distributed.world_size() + distributed.rank()
         self.random.manual_seed((self.plan.seed * 1_000_003 + turn) % 2**63)
