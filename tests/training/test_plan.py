@@ -88,3 +88,20 @@ def test_subword_dropout_comes_first_and_dropout_only_on_top_of_it(size, epochs)
 def test_the_dropout_that_is_asked_for_is_kept(dropout):
     options = TrainOptions(epochs=30, dropout=dropout)
     assert plan_training(options, workload(10**6), LAPTOP, 0)[1].dropout == dropout
+
+
+@pytest.mark.parametrize(
+    ("unit", "vocab", "epochs", "is_smoothed"),
+    [
+        ("word", 9000, 10, True),
+        ("word", 9000, 1, False),
+        ("word", 900, 10, False),
+        ("subword", 9000, 10, False),
+    ],
+)
+def test_labels_are_smoothed_only_for_many_words_that_are_read_often(
+    unit, vocab, epochs, is_smoothed
+):
+    work = replace(workload(10**6), unit=unit, vocab=vocab)
+    _, plan = plan_training(TrainOptions(epochs=epochs), work, LAPTOP, 0)
+    assert bool(plan.label_smoothing) == is_smoothed

@@ -29,7 +29,7 @@ def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
     )
     network.random = torch.Generator().manual_seed(0)
     sampled = SampledSoftmax(network, frequencies / frequencies.sum(), 150)
-    estimate = np.mean([sampled(features, targets)[1].item() for _ in range(10)])
+    estimate = np.mean([sampled(features, targets, 0.1)[1].sum().item() for _ in range(10)])
     full = torch.nn.functional.cross_entropy(network.logits(features), targets, reduction="sum")
     assert estimate == pytest.approx(full.item(), rel=0.04)
 
@@ -101,6 +101,22 @@ def test_only_a_model_of_subwords_has_its_units_dropped(vocab):
     thinned, _ = network(tokens, network.initial_state(4))
     assert not torch.equal(whole, thinned)
     assert bool((thinned == 0).any()) == (vocab == 600)
+
+
+@pytest.mark.parametrize("dropout", [0.2, 0.75])
+def test_dropout_falls_most_on_the_embedding_and_keeps_its_mean(dropout):
+    config = NetworkConfig(
+        arch="lstm", mode=MODES["text"], vocab=600, hidden=32, embedding=32, output=32, layers=1
+    )
+    weights = random_weights(config, np.ones(600, np.int64), seed=0)
+    weights["embedding.weight"][:] = 1
+    network, inputs = TorchNetwork(config, weights, torch.device("cpu")), []
+    network.dropout, network.random = dropout, torch.Generator().manual_seed(0)
+    network.layers[0].register_forward_pre_hook(lambda _, given: inputs.append(given[0].detach()))
+    features, _ = network(torch.zeros(50, 60, dtype=torch.int64), network.initial_state(60))
+    kept = [(x != 0).float().mean().item() for x in (inputs[0], features)]
+    assert kept == pytest.approx([(1 - dropout) ** 2, (1 - dropout) ** 0.5], abs=0.01)
+    assert inputs[0].mean().item() == pytest.approx(1, abs=0.05)
 
 
 def test_training_does_not_import_the_compiler_of_torch(tmp_path, play):

@@ -19,6 +19,8 @@ from textgen.models.state import State
 from textgen.tokenizer.codec import Tokens
 
 _FASTER_LAYERS = {"GRU": CpuGru}
+# Noise does more good before the layers, which can learn to see through it, than after them.
+_INPUT_DROPOUT, _OUTPUT_DROPOUT = 2.0, 0.5
 
 
 class TorchNetwork(nn.Module):
@@ -66,7 +68,7 @@ class TorchNetwork(nn.Module):
             if state.encoded:
                 context, _ = seq2seq.cross_attend(torch, self.queries[depth](x), state.encoded)
                 x = rms_norm(x + context)
-            x = self._drop_units(x)
+            x = self._drop_units(x, _OUTPUT_DROPOUT)
             next_layers.append(last)
         return x + to_features if self.config.voices else x, State(next_layers, state.encoded)
 
@@ -83,7 +85,11 @@ class TorchNetwork(nn.Module):
             )
             layers, x = list(zip(*stacks, strict=True)), self._embed(inputs[0])
             encoded = seq2seq.encode(
-                torch, x, inputs[1], layers, lambda y: self._drop_units(rms_norm(y))
+                torch,
+                x,
+                inputs[1],
+                layers,
+                lambda y: self._drop_units(rms_norm(y), _OUTPUT_DROPOUT),
             )
             first = seq2seq.first_state(torch, encoded)
         return State([(first,) * self.cell.states] * len(self.layers), encoded)
@@ -115,14 +121,14 @@ class TorchNetwork(nn.Module):
         return nn.ModuleList(layer(size, config.hidden) for size in inputs)
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        return self._drop_units(self.embedding(tokens), self._embedding_scale)
+        return self._drop_units(self.embedding(tokens) * self._embedding_scale, _INPUT_DROPOUT)
 
     def _run(
         self, layer: nn.Module, x: Tensor, state: tuple[Tensor, ...]
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         parts, is_single = tuple(part[None] for part in state), len(state) == 1
         arguments = x, parts[0] if is_single else parts
-        if self.training and self.dropout:
+        if self.training and self.dropout and self.config.vocab < SPELLED_VOCAB:
             # Dropping weights regularises the state's path without leaving the fused layer.
             dropped = {"weight_hh_l0": self._drop(layer.get_parameter("weight_hh_l0"))}
             output, last = torch.func.functional_call(layer, dropped, arguments)
@@ -134,17 +140,16 @@ class TorchNetwork(nn.Module):
     def _from_zeros(self, layer: nn.Module, x: Tensor) -> Tensor:
         return self._run(layer, x, self.initial_state(x.shape[1]).layers[0])[0]
 
-    def _drop_units(self, x: Tensor, scale: float = 1.0) -> Tensor:
+    def _drop_units(self, x: Tensor, times: float) -> Tensor:
         # A few letters have no rows to memorise with, and noise on them only hinders.
         if self.training and self.dropout and self.config.vocab >= SPELLED_VOCAB:
-            return self._drop(x, scale)
-        return x if scale == 1 else x * scale
+            return self._drop(x, times)
+        return x
 
-    def _drop(self, x: Tensor, scale: float = 1.0) -> Tensor:
-        keep = 1 - self.dropout
-        # A sequence keeps one mask through time.
-        mask = x.new_empty(x.shape[-2:]).bernoulli_(keep, generator=self.random)
-        return x * mask.mul_(scale / keep)
+    def _drop(self, x: Tensor, times: float = 1.0) -> Tensor:
+        """As if dropout were applied so many times over."""
+        keep = (1 - self.dropout) ** times
+        return x * torch.empty_like(x).uniform_(generator=self.random).lt_(keep).div_(keep)
 
 
 def rms_norm(x: Tensor) -> Tensor:

@@ -22,6 +22,8 @@ _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MAX_DROPOUT = 0.5
 _DROPOUT_OF_SUBWORDS = 0.15  # how much of it subword dropout stands in for
+_SMOOTHING_OF_DROPOUT = 0.3
+_MANY_WORDS = 4000
 _MIN_DEFAULT_STEPS = 60
 _NEGATIVES = 150
 SPEECH_TOKENS = 16  # a batch of a script has this many tokens for each of its `batch` rows
@@ -64,6 +66,7 @@ class Plan:
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     dropout: float
     subword_dropout: float = 0.0  # the chance that a token is cut in two
+    label_smoothing: float = 0.0
     shares_spelling: bool = False  # tokens learn through their character n-grams too
     rescales: bool = False  # the head's bias begins by taking up the text's token counts
     tied: bool  # the embedding and the head are trained as one matrix
@@ -115,6 +118,8 @@ def plan_training(
             subword_dropout=min(0.3, plan.dropout),
             closing_from=0.8,
         )
+    if work.unit == "word" and work.vocab > _MANY_WORDS:  # most are too rare to be sure about
+        plan = replace(plan, label_smoothing=_SMOOTHING_OF_DROPOUT * plan.dropout)
     return config, plan
 
 

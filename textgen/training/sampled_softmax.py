@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from textgen.models.predictor import Floats
 from textgen.models.torch_network import TorchNetwork
+from textgen.training.loss import cross_entropy
 
 
 class SampledSoftmax:
@@ -20,8 +21,10 @@ class SampledSoftmax:
         flattened = self._frequencies**0.75
         self._chances = (negatives * flattened / flattened.sum()).clamp(max=1)
 
-    def __call__(self, features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The summed loss, and an estimate of what it would be over the whole vocabulary."""
+    def __call__(
+        self, features: Tensor, targets: Tensor, smoothing: float
+    ) -> tuple[Tensor, Tensor]:
+        """The summed loss, and an estimate of each target's surprisal over the whole vocabulary."""
         network = self._network
         is_candidate = (
             torch.empty_like(self._chances).uniform_(generator=network.random) < self._chances
@@ -34,7 +37,6 @@ class SampledSoftmax:
         weight = functional.embedding(candidates, network.head.weight)
         logits = functional.linear(network.projection(features), weight, bias)
         columns = torch.searchsorted(candidates, targets)
-        losses = functional.cross_entropy(logits.float(), columns, reduction="none")
+        loss, surprisals = cross_entropy(logits, columns, smoothing)
         # A row's own target was certain to be a candidate, so the estimate takes its boost back.
-        estimate = (losses.detach().expm1() / chances[columns]).log1p().sum()
-        return losses.sum(), estimate
+        return loss, (surprisals.expm1() / chances[columns]).log1p()

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from textgen.models.config import NetworkConfig, Weights
 from textgen.models.predictor import Floats
@@ -16,6 +15,7 @@ from textgen.training import distributed
 from textgen.training.batches import Batch
 from textgen.training.cuda_graphs import CudaGraphs
 from textgen.training.devices import Device
+from textgen.training.loss import cross_entropy
 from textgen.training.optimizer import AdamW
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
@@ -70,12 +70,12 @@ class Learner:
         with self.device.autocast():
             state = carried or batch.fresh_state(self.network)
             features, state = self.forward(batch.tokens, state, batch.voices)
-            features = batch.at_targets(features)
+            features, smoothing = batch.at_targets(features), self.plan.label_smoothing
             if self.sampled_softmax:
-                loss, full_loss = self.sampled_softmax(features, batch.targets)
+                loss, surprisal = self.sampled_softmax(features, batch.targets, smoothing)
             else:
-                logits = self.network.logits(features).float()
-                loss = full_loss = functional.cross_entropy(logits, batch.targets, reduction="sum")
+                logits = self.network.logits(features)
+                loss, surprisal = cross_entropy(logits, batch.targets, smoothing)
         # A fixed divisor gives a token the same weight in a small batch as in a large one.
         mean_loss = loss * (distributed.world_size() / self.plan.step_tokens)
         self.scaler.scale(mean_loss).backward()
@@ -83,7 +83,7 @@ class Learner:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        return full_loss.detach(), state
+        return surprisal.sum(), state
 
     @torch.no_grad()
     def share(self, spelling: SharedSpelling, lr_factor: float) -> None:
