@@ -20,20 +20,43 @@ WORKERS = min(4, os.cpu_count() or 1)
 _BUFFER_SIZE = 256
 # The limit on BLAS is the whole process's, so callers on several threads take turns.
 _TURN = threading.Lock()
+_WORKER_NAME = "textgen-worker"  # a worker's own jobs stay on its core
 
 
 def map_on_cores[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int
 ) -> list[Result]:
     """All the results, in order. BLAS has its threads back before any is returned."""
-    if min(len(jobs), workers) < 2:
+    if min(len(jobs), workers) < 2 or threading.current_thread().name.startswith(_WORKER_NAME):
         return list(map(work, jobs))
-    pool = ThreadPoolExecutor(workers, initializer=np.setbufsize, initargs=(_BUFFER_SIZE,))
+    pool = ThreadPoolExecutor(workers, _WORKER_NAME, np.setbufsize, (_BUFFER_SIZE,))
     try:
         with _TURN, _blas().limit(limits=1):
             return list(pool.map(work, jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def map_through_stages(
+    stages: Sequence[Callable[[Any], Any]], jobs: Sequence[Any], workers: int
+) -> list[Any]:
+    """What the stages, one after another, make of each job. Each stage takes the jobs in order."""
+    passed = [[threading.Event() for _ in stages] for _ in jobs]
+
+    def work(number: int) -> Any:
+        job = jobs[number]
+        try:
+            for step, stage in enumerate(stages):
+                if number:
+                    passed[number - 1][step].wait()
+                job = stage(job)
+                passed[number][step].set()
+            return job
+        finally:  # a job that fails must not leave the next one waiting
+            for event in passed[number]:
+                event.set()
+
+    return map_on_cores(work, range(len(jobs)), workers)
 
 
 @cache

@@ -24,7 +24,7 @@ RECENCY = 0.5
 NEAREST = 4  # the last few states resemble the present only because it grew out of them
 # The gate is fitted on real text. On its own samples, the cache needs to be held back.
 MAX_SHARE = 0.85
-MAX_QUERIES = 128  # tokens a call
+MAX_QUERIES = 256  # tokens a call
 # float32 would round a smaller probability to zero, and no token is impossible.
 SMALLEST = np.array(1e-37, np.float32)
 _TINY = 1e-12

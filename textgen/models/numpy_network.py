@@ -6,6 +6,7 @@ NumPy starts at once, and takes a single step several times faster than torch. A
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from textgen.models.cache import SMALLEST, CacheEntries, NeuralCache
 from textgen.models.cells import CELLS, CellState, Gates
 from textgen.models.config import NORM_EPSILON, NetworkConfig, Weights
 from textgen.models.predictor import Floats, Rows, pad
-from textgen.models.row_math import dot_rows, exponentiate, linear, log_softmax, softmax
+from textgen.models.row_math import dot_rows, linear, log_softmax, softmax
 from textgen.models.state import State
+from textgen.models.target_softmax import TargetSoftmax
 from textgen.models.token_products import TokenProducts
 from textgen.parallel import WORKERS
 from textgen.tokenizer.codec import Tokens
@@ -75,46 +77,50 @@ class NumpyNetwork:
         self.layers = self._stack("layers")
         self.embed_and_weigh = TokenProducts(weights["embedding.weight"], self.layers[0].weigh)
         self.projection = weights.get("projection.weight")
-        self.head, self.head_bias = _transposed(weights["head.weight"]), weights["head.bias"][None]
+        self.head_bias = weights["head.bias"][None]
         if config.voices:
             inputs, self.voice_features = np.hsplit(weights["voices.weight"], [config.embedding])
             self.voice_inputs = inputs @ self.layers[0].w
 
     def forward(self, tokens: Tokens, state: State, voice: int = 0) -> tuple[Floats, State]:
         """The features after each of the tokens (time, batch), and the state after the last."""
-        x, next_layers = self.embed_and_weigh(tokens), []
-        if self.config.voices:
-            x = x + self.voice_inputs[voice]
-        for depth, layer in enumerate(self.layers):
-            gates_seen = self.trace.gates.setdefault(depth, []) if self.trace else None
-            output, last = layer.run(
-                layer.weigh(x) if depth else x, state.layers[depth], gates_seen
-            )
-            x = rms_norm(output + x if depth else output)
-            if state.encoded:
-                queries = linear(x, self.weights[f"queries.{depth}.weight"].T)
-                context, attention = seq2seq.cross_attend(np, queries, state.encoded)
-                x = rms_norm(x + context)
+        x, next_layers = self.embed(tokens, voice), []
+        for depth in range(self.config.layers):
+            x, last = self.run_layer(depth, x, state)
             next_layers.append(last)
-        if self.trace and state.encoded:
-            self.trace.attention.append(attention[:, -1])
-        if self.config.voices:
-            x = x + self.voice_features[voice]
-        return x, State(next_layers, state.encoded)
+        return self.add_voice(x, voice), State(next_layers, state.encoded)
+
+    def embed(self, tokens: Tokens, voice: int) -> Floats:
+        """The first layer's W x + b, where x is the token's embedding plus the voice's."""
+        x = self.embed_and_weigh(tokens)
+        return x + self.voice_inputs[voice] if self.config.voices else x
+
+    def run_layer(self, depth: int, x: Floats, state: State) -> tuple[Floats, CellState]:
+        """A layer's output at each step, and its state after the last."""
+        layer = self.layers[depth]
+        gates_seen = self.trace.gates.setdefault(depth, []) if self.trace else None
+        output, last = layer.run(layer.weigh(x) if depth else x, state.layers[depth], gates_seen)
+        x = rms_norm(output + x if depth else output)
+        if state.encoded:
+            queries = linear(x, self.weights[f"queries.{depth}.weight"].T)
+            context, attention = seq2seq.cross_attend(np, queries, state.encoded)
+            x = rms_norm(x + context)
+            if self.trace and layer is self.layers[-1]:
+                self.trace.attention.append(attention[:, -1])
+        return x, last
+
+    def add_voice(self, x: Floats, voice: int) -> Floats:
+        return x + self.voice_features[voice] if self.config.voices else x
 
     def logits(self, features: Floats) -> Floats:
         """(n, hidden) -> (n, vocab)"""
-        if self.projection is not None:
-            features = linear(features, self.projection.T)
-        logits = linear(features, self.head)
+        logits = linear(self._project(features), self._head)
         logits += self.head_bias
         return logits
 
     def probabilities(self, features: Floats, targets: Tokens) -> Floats:
         """The softmax of each row's logits, at its target. (n, hidden), (n,) -> (n,)"""
-        weights = self.logits(features)
-        sums = exponentiate(weights)
-        return weights[np.arange(len(targets)), targets] / np.ravel(sums)
+        return self._target_softmax(self._project(features), targets)
 
     def initial_state(self, batch: int, inputs: tuple[Tokens, Tokens] | None) -> State:
         """`inputs` are the tokens (places, batch) and lengths that an encoder reads."""
@@ -135,6 +141,17 @@ class NumpyNetwork:
         return NetworkStreams(
             self, self.initial_state(count, padded), entries, min(1, self.config.voices)
         )
+
+    @cached_property
+    def _head(self) -> Floats:
+        return _transposed(self.weights["head.weight"])
+
+    @cached_property
+    def _target_softmax(self) -> TargetSoftmax:
+        return TargetSoftmax(self.weights["head.weight"], self.weights["head.bias"])
+
+    def _project(self, features: Floats) -> Floats:
+        return features if self.projection is None else linear(features, self.projection.T)
 
     def _stack(self, name: str) -> list[Layer]:
         return [Layer(self.config, self.weights, f"{name}.{i}") for i in range(self.config.layers)]
@@ -163,6 +180,10 @@ class NetworkStreams:
 
     def score(self, tokens: Tokens, targets: Tokens) -> Floats:
         features, self.state = self.network.forward(tokens.T, self.state, self.voice)
+        return self.score_features(features, tokens, targets)
+
+    def score_features(self, features: Floats, tokens: Tokens, targets: Tokens) -> Floats:
+        """The rest of `score`, given what the network's layers made of the tokens."""
         features = features.swapaxes(0, 1).reshape(targets.size, -1)
         probabilities = self.network.probabilities(features, targets.ravel())
         if self.entries:

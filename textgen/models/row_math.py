@@ -53,17 +53,12 @@ def linear(x: Floats, weight: Floats) -> Floats:
     return x.dot(weight) if len(x) == 1 else x @ weight
 
 
-def exponentiate(x: Floats) -> Floats:
-    """Turn logits into weights, in place; each row's sum."""
-    largest = max_rows(x)
-    if largest.ndim or not 0 < largest < _SAFE_EXPONENT:
-        x -= largest
-    return sum_rows(np.exp(x, out=x))
-
-
 def softmax(logits: Floats) -> Floats:
     """In place."""
-    logits *= 1 / exponentiate(logits)
+    largest = max_rows(logits)
+    if largest.ndim or not 0 < largest < _SAFE_EXPONENT:
+        logits -= largest
+    logits *= 1 / sum_rows(np.exp(logits, out=logits))
     return logits
 
 

@@ -16,6 +16,7 @@ from textgen.models.seq2seq import input_tokens
 from textgen.options import Breakdown
 from textgen.parallel import map_on_cores
 from textgen.scoring.breakdown import by_token, by_word, score_with_word_ends
+from textgen.scoring.pipeline import score_tokens
 from textgen.scoring.result import NOTHING, Score
 from textgen.tokenizer.codec import Tokenizer, Tokens
 from textgen.tokenizer.words import needs_space, split_last_word
@@ -76,7 +77,7 @@ class Scorer:
             prefix = "" if total.characters else self._prepare(block).prefix
             tokens = np.insert(self.tokenizer.encode(prefix + block), 0, last)
             first, _ = self._start_of_text(tokens[1:], prefix)
-            total += _score_of(None, score_in_parts(streams, tokens[None])[0, first:], len(block))
+            total += _score_of(None, score_tokens(streams, tokens[None])[0, first:], len(block))
             last = int(tokens[-1])
         if not total.tokens:
             raise UsageError(_EMPTY)
@@ -113,7 +114,7 @@ class Scorer:
 
         def read(batch: list[_Item]) -> Floats:
             tokens = pad([item.tokens for item in batch])
-            rest = score_in_parts(streams.select([0] * len(batch)), tokens)
+            rest = score_tokens(streams.select([0] * len(batch)), tokens)
             return np.column_stack([first[tokens[:, 0]], rest])
 
         return read
