@@ -11,7 +11,7 @@ import pytest
 import textgen
 from textgen.corpus.split import load_corpus
 from textgen.observer import Observer
-from textgen.training import train
+from textgen.training import loop, train
 from textgen.training.events import TrainingObserver
 from textgen.training.step import Learner
 
@@ -46,7 +46,8 @@ def test_a_network_beats_a_compressor_and_reports_its_real_loss(tmp_path, play):
     assert measured < 8 * extra / 5000
 
 
-def test_the_saved_weights_are_the_best_on_held_out_text(corpus):
+def test_the_saved_weights_are_the_best_on_held_out_text(corpus, monkeypatch):
+    monkeypatch.setattr(loop, "calibrated", lambda model, _: model.weights)
     model = textgen.train(corpus, steps=400, hidden=64, dropout=0, lr=0.02, seed=0)
     curve, held_out = (
         model.saved.history.curve,

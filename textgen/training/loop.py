@@ -20,6 +20,7 @@ from textgen.tokenizer.codec import Tokens
 from textgen.training import distributed
 from textgen.training.batches import Batch, Batches, make_batches
 from textgen.training.budget import Budget
+from textgen.training.calibration import calibrated
 from textgen.training.checkpoint import Checkpoint
 from textgen.training.dataset import Dataset, encode_dataset
 from textgen.training.devices import Device
@@ -206,8 +207,9 @@ class Trainer:
             history.curve.append(point)
             if history.best is point:
                 self.checkpoint.best.weights.update(network.export())
-        # The run ends with one more of these, a longer one, and fitting the cache.
-        evaluating = (now - began) * (1 + self._final.tokens / self._watched.tokens)
+        # The run ends with more of these, the last a longer one, and with fitting the cache.
+        count = 1 + self.plan.calibrates + self._final.tokens / self._watched.tokens
+        evaluating = (now - began) * count
         fitting = _CACHE_SECONDS_A_TOKEN * self._final.tokens * (not network.config.mode.is_items)
         self.budget.reserve = evaluating + fitting + _EXIT_SECONDS
 
@@ -226,10 +228,14 @@ class Trainer:
     def _best_model(self, held_out: HeldOut) -> SavedModel:
         best, network = self.checkpoint.best, self.learner.network
         current = network.export()
-        network.load(best.weights)
+        weights = best.weights
+        network.load(weights)
+        if self.plan.calibrates:
+            weights = calibrated(best, self._watched.predict(network))
+            network.load(weights)
         predictions = held_out.predict(network)
         network.load(current)
-        weights, log_probs = best.weights, predictions.log_probs
+        log_probs = predictions.log_probs
         if network.config.mode.has_cache:
             cache, log_probs = fit_cache(predictions, best.tokenizer, best.cache())
             weights = weights | cache.export()

@@ -23,6 +23,7 @@ _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MAX_DROPOUT = 0.5
 _DROPOUT_OF_SUBWORDS = 0.15  # how much of it subword dropout stands in for
 _SMOOTHING_OF_DROPOUT = 0.3
+_CALIBRATED_EPOCHS = 4
 _MANY_WORDS = 4000
 _MIN_DEFAULT_STEPS = 60
 _NEGATIVES = 150
@@ -79,6 +80,11 @@ class Plan:
     tokens_per_char: float  # of the predicted text
     stops_early: bool
     seed: int
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether the logits are scaled at the end. Only rereading makes a network too sure."""
+        return self.epochs > _CALIBRATED_EPOCHS
 
 
 def default_seconds(tokens: int) -> float:
