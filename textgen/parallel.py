@@ -1,4 +1,4 @@
-"""Working on several batches at once.
+"""Working on several batches, or several parts of one text, at once.
 
 NumPy spreads only its matrix products over the cores, and they are half the work. A batch on each
 core, with its products kept to that core, uses them all.
@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -45,18 +46,18 @@ def map_through_stages(
 
     def work(number: int) -> Any:
         job = jobs[number]
-        try:
-            for step, stage in enumerate(stages):
-                if number:
-                    passed[number - 1][step].wait()
-                job = stage(job)
-                passed[number][step].set()
-            return job
-        finally:  # a job that fails must not leave the next one waiting
-            for event in passed[number]:
-                event.set()
+        for step, stage in enumerate(stages):
+            if number:
+                passed[number - 1][step].wait()
+            job = stage(job)
+            passed[number][step].set()
+        return job
 
-    return map_on_cores(work, range(len(jobs)), workers)
+    try:
+        return map_on_cores(work, range(len(jobs)), workers)
+    finally:  # a job that failed or was cancelled must not leave the next one waiting
+        for event in chain(*passed):
+            event.set()
 
 
 @cache
