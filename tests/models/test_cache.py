@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+import textgen
 from textgen.models import cache
 from textgen.models.numpy_network import NumpyNetwork
 from textgen.models.predictor import score_in_parts
@@ -85,3 +86,11 @@ def test_samples_do_not_loop(trained, play):
         for attention in (True, False)
     )
     assert attending <= 1.5 * max(real, alone)
+
+
+@pytest.mark.parametrize(("hidden", "key"), [(16, 16), (192, 64), (256, 128)])
+def test_a_wide_network_has_longer_keys_which_its_file_keeps(corpus, hidden, key):
+    model = textgen.load(textgen.train(corpus, steps=20, hidden=hidden, seed=0).path)
+    assert model.saved.cache().projection.shape == (hidden, key)
+    text = "The lamp is lit. " * 3
+    assert model.score(text).log_prob != model.score(text, attention=False).log_prob

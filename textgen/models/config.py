@@ -17,8 +17,6 @@ type Weights = dict[str, NDArray[Any]]
 type Shapes = dict[str, tuple[int, ...]]
 
 MAX_PARAMETERS = 500_000_000
-# The cache compares hidden states in this many dimensions; more gains little and slows sampling.
-KEY_SIZE = 64
 CACHE_ARRAYS = "pointer.mean", "pointer.projection", "pointer.gate", "pointer.echo_words"
 SPELLED_VOCAB = 450  # fewer tokens than this are mostly single letters
 NORM_EPSILON = 1e-6
@@ -101,7 +99,9 @@ class NetworkConfig(Config):
         return shapes
 
     def file_shapes(self, weights: Weights) -> Shapes:
-        key = min(KEY_SIZE, self.hidden)
+        key = self.hidden
+        if (projection := weights.get("pointer.projection")) is not None:
+            key = min(key, max(1, projection.size // self.hidden))
         shapes = (self.hidden,), (self.hidden, key), (key + 2,), (1,)
         cache = dict(zip(CACHE_ARRAYS, shapes, strict=True))
         return self.shapes() | (cache if self.mode.has_cache else {})

@@ -18,7 +18,6 @@ from textgen.models.cache import (
     strength,
     tally,
 )
-from textgen.models.config import KEY_SIZE
 from textgen.models.predictor import Floats
 from textgen.models.repeats import NO_PHRASE, Labels, RepeatBlocker, words_to_match
 from textgen.models.row_math import sigmoid
@@ -26,6 +25,8 @@ from textgen.tokenizer.codec import Tokenizer
 from textgen.training.dataset import Places
 from textgen.training.evaluation import Predictions
 
+# Longer keys gain only where the state is wide, and would slow a small network's sampling.
+_SHORT_KEY, _LONG_KEY, _WIDE_STATE = 64, 128, 256
 _WHITENING = 0.4  # 0.5 would give every direction the same variance
 _PCA_TOKENS = 8000
 _AMPLE_TOKENS = 30_000
@@ -71,8 +72,9 @@ def _unfitted(features: Floats, blocker: RepeatBlocker) -> NeuralCache:
     sample = features[:: len(features) // _PCA_TOKENS + 1]
     mean = sample.mean(0)
     variances, directions = np.linalg.eigh((sample - mean).T @ (sample - mean) / len(sample))
-    variances = variances[-KEY_SIZE:] + 1e-2 * variances.mean() + 1e-6
-    projection = directions[:, -KEY_SIZE:] * variances**-_WHITENING
+    size = _LONG_KEY if len(mean) >= _WIDE_STATE else _SHORT_KEY
+    variances = variances[-size:] + 1e-2 * variances.mean() + 1e-6
+    projection = directions[:, -size:] * variances**-_WHITENING
     gate = np.zeros(len(variances) + 2, np.float32)
     gate[-2:] = _PRIOR_STRENGTH, _PRIOR_BIAS
     return NeuralCache(mean, projection.astype(np.float32), gate, blocker)
