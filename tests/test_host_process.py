@@ -1,6 +1,7 @@
 """As a library, textgen leaves its host's process as it found it."""
 
 import gc
+import os
 import subprocess
 import sys
 import weakref
@@ -11,6 +12,7 @@ import pytest
 import torch
 
 import textgen
+from textgen.training.step import Learner
 
 # What these libraries do when they are imported is their own affair, so they come first.
 PROGRAM = """
@@ -112,3 +114,12 @@ def test_a_dropped_model_is_freed_without_a_collection(trained, kind):
 def test_a_value_of_the_wrong_type_gets_a_clear_error(trained, call):
     with pytest.raises(textgen.TextgenError, match=r"(must be|is named by) .*, not "):
         call(trained("voices"))
+
+
+@pytest.mark.parametrize(("own", "used"), [(None, "32"), ("500", "500")])
+def test_training_limits_the_cached_kernels_unless_the_host_has(corpus, monkeypatch, own, used):
+    name, step, seen = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", Learner.step, set()
+    monkeypatch.setenv(name, own) if own else monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(Learner, "step", lambda *a: (seen.add(os.getenv(name)), step(*a))[1])
+    textgen.train(corpus, steps=8, hidden=8)
+    assert (seen, os.getenv(name)) == ({used}, own)

@@ -53,8 +53,8 @@ def on_test_books(bench, name, *flags):
 def english_voices(bench):
     rows = []
     for speaker in SHOWS:
-        seconds, loss = finetuned(bench, speaker, "--own-lines-only")
-        rows.append([speaker, f"{loss:.3f}", f"{seconds:.0f}"])
+        run, loss = finetuned(bench, speaker, "--own-lines-only")
+        rows.append([speaker, f"{loss:.3f}", f"{run.seconds:.0f}"])
     for speaker in PLAYS:
         lines, test = split_speeches(bench, speaker)
         run = bench.train(

@@ -23,11 +23,11 @@ def files(bench, speaker):
 
 
 def finetuned(bench, speaker, *flags):
-    """The seconds that it takes, and the bits per character on the speaker's test speeches."""
+    """The run, and the bits per character on the speaker's test speeches."""
     script, test = files(bench, speaker)
     arguments = script, "--speaker", speaker, "-m", bench.model("english"), *flags
-    seconds = bench.train(speaker, *arguments, command="finetune").seconds
-    return seconds, bench.score(speaker, test, "--speaker", speaker, "--whole")["bits_per_char"]
+    run = bench.train(speaker, *arguments, command="finetune")
+    return run, bench.score(speaker, test, "--speaker", speaker, "--whole")["bits_per_char"]
 
 
 def words(text):
@@ -67,12 +67,14 @@ def qualities(model, script, test):
 def shows(bench):
     columns = []
     for speaker in SHOWS:
-        seconds, bits = finetuned(bench, speaker)
+        run, bits = finetuned(bench, speaker)
         model = api.load(bench.model(speaker))
-        columns.append([f"{bits:.3f}", f"{seconds:.0f}", *qualities(model, *files(bench, speaker))])
+        cost = f"{run.seconds:.0f}", f"{run.megabytes:.0f}"
+        columns.append([f"{bits:.3f}", *cost, *qualities(model, *files(bench, speaker))])
     measures = [
         "bits per character",
         "seconds of fine-tuning",
+        "peak MB",
         "replies that are likelier after the true speech before them than after a random one",
         "sampled words in 1,000 that neither a dictionary nor the script has",
         "mean length of a sampled speech, against the speaker's",

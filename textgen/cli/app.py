@@ -101,7 +101,8 @@ def tune_process() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     # Have glibc keep freed arrays for reuse. Otherwise each step gets them from the system anew.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        for megabytes in (32, 256):  # an older glibc refuses the second
+            mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
         mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 

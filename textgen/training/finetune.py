@@ -109,7 +109,8 @@ class Finetuning(Recipe):
             if plan.epochs <= 3:  # too few to overfit, and a large network is slow to evaluate
                 plan = replace(
                     plan,
-                    evaluations=min(plan.evaluations, max(2, round(plan.expected_seconds / 30))),
+                    evaluations=min(plan.evaluations, math.ceil(plan.expected_seconds / 30)),
+                    watched_chars=plan.watched_chars / 2,
                 )
         return config, plan
 

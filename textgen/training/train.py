@@ -48,6 +48,7 @@ lazy from textgen.training.trial import Trial
 
 # Ctrl-C, `kill` and a closed terminal. Windows lacks the last.
 _STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_CACHED_KERNELS = 32
 _NETWORK_ONLY = (
     "time", "epochs", "steps", "hidden", "layers", "lr", "batch", "bptt", "dropout", "vectors",
     "pairs",
@@ -210,12 +211,28 @@ def _torch_settings() -> Iterator[None]:
         torch.inference_mode(False),
         torch.enable_grad(),
         explain_out_of_memory(),
+        _few_cached_kernels(),
         # NumPy's own threads would spin on the cores that torch needs.
         ThreadpoolController().select(internal_api="openblas").limit(limits=1),
         warnings.catch_warnings(),
     ):
         # Dropped recurrent weights are a new tensor each step, so cuDNN must copy them in any case.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
+        yield
+
+
+@contextmanager
+def _few_cached_kernels() -> Iterator[None]:
+    """torch's CPU library, oneDNN, would keep a kernel for every shape of batch that it has met.
+
+    Each of them settles in freed memory and keeps that from being reused, which adds up to
+    gigabytes. oneDNN reads its limit once, when it is first used.
+    """
+    name = "ONEDNN_PRIMITIVE_CACHE_CAPACITY"
+    with ExitStack() as stack:
+        if name not in os.environ:
+            os.environ[name] = str(_CACHED_KERNELS)
+            stack.callback(os.environ.pop, name, None)
         yield
 
 
