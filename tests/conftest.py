@@ -1,6 +1,8 @@
 """Tiny models, trained once, and a way to run commands."""
 
 import json
+import random
+import secrets
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -79,8 +81,8 @@ def untrained():
             voices=len(speakers),
         )
         shapes = shape.file_shapes({})
-        random = np.random.default_rng(0)
-        weights = {name: random.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
+        rng = np.random.default_rng(0)
+        weights = {name: rng.normal(0, 0.4, size).astype("f") for name, size in shapes.items()}
         if shape.mode.has_cache:
             weights["pointer.echo_words"][:] = 2
         if letters:
@@ -95,6 +97,22 @@ def untrained():
         return textgen.Model.of(Path("untrained"), saved)
 
     return make
+
+
+@pytest.fixture(scope="session", autouse=True)
+def entropy():
+    """The source of the seeds that a call draws when it is given none."""
+    source = random.Random(0)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in secrets, np.random.bit_generator:
+            patch.setattr(module, "randbits", source.getrandbits)
+        yield source
+
+
+@pytest.fixture(autouse=True)
+def repeatable(entropy):
+    """Calls without a seed differ from each other, but not between two runs of a test."""
+    entropy.seed(0)
 
 
 @pytest.fixture(autouse=True)

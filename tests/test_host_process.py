@@ -34,8 +34,8 @@ def settings():
 threadpoolctl.threadpool_limits(2, "blas")
 before = settings()
 import textgen
-model = textgen.train("long.csv", steps=8, hidden=8, dropout=0.1)
-textgen.finetune("long.csv", model, steps=8)
+model = textgen.train("long.csv", steps=8, hidden=8, dropout=0.1, seed=0)
+textgen.finetune("long.csv", model, steps=8, seed=0)
 model.samples(n=200, length=10)
 half_read = model.scores(f"Line {n} " * (n % 9 + 1) for n in range(5000))
 next(half_read)
@@ -121,5 +121,5 @@ def test_training_limits_the_cached_kernels_unless_the_host_has(corpus, monkeypa
     name, step, seen = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", Learner.step, set()
     monkeypatch.setenv(name, own) if own else monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(Learner, "step", lambda *a: (seen.add(os.getenv(name)), step(*a))[1])
-    textgen.train(corpus, steps=8, hidden=8)
+    textgen.train(corpus, steps=30, hidden=16, seed=0)
     assert (seen, os.getenv(name)) == ({used}, own)

@@ -196,7 +196,9 @@ def test_output_is_utf8_whatever_the_locale(model, spawn):
 def test_a_terminal_gets_the_live_display_even_if_it_knows_only_ascii(corpus, spawn):
     ours, theirs = os.openpty()
     environment = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "ascii"}
-    process = spawn("train", corpus, "--steps", 40, "--json", stderr=theirs, env=environment)
+    process = spawn(
+        "train", corpus, "--steps", 40, "--seed", 0, "--json", stderr=theirs, env=environment
+    )
     os.close(theirs)
     shown = b""
     while b"held out" not in shown:

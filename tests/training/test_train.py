@@ -164,7 +164,7 @@ def test_sizes_that_cannot_fit_are_refused(corpus, sizes):
 
 def test_training_works_without_bf16(corpus, spawn):
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    process = spawn("train", corpus, "--steps", 10, "--device", "cpu", env=environment)
+    process = spawn("train", corpus, "--steps", 30, "--seed", 0, "--device", "cpu", env=environment)
     assert "float32" in process.communicate()[1]
     assert process.returncode == 0
 
