@@ -3,15 +3,22 @@ import torch
 from torch.nn import functional
 
 from textgen.training.batches import NO_TARGET
-from textgen.training.loss import cross_entropy
+from textgen.training.loss import adversarial, surprisals
 
 
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_only_the_loss_to_learn_from_is_smoothed_and_padding_counts_for_nothing(smoothing):
-    logits = torch.randn(5, 7, generator=torch.Generator().manual_seed(0))
+@pytest.mark.parametrize("perturbation", [0.01, 0.3])
+def test_the_adversarial_loss_is_that_of_a_head_with_the_targets_row_moved(perturbation):
+    random = torch.Generator().manual_seed(0)
+    outputs, head = (torch.randn(n, 4, generator=random, requires_grad=True) for n in (5, 7))
     targets = torch.tensor([3, NO_TARGET, 0, 6, NO_TARGET])
-    loss, surprisals = cross_entropy(logits, targets, smoothing)
-    smoothed = functional.cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
-    torch.testing.assert_close(loss, smoothed)
-    plain = functional.cross_entropy(logits, targets, reduction="none")
-    torch.testing.assert_close(surprisals, plain)
+    plain = surprisals(outputs @ head.T, targets)
+    found = adversarial(plain, outputs, head[targets.clamp(min=0)], perturbation).sum()
+    expected = 0
+    for output, target in zip(outputs[targets >= 0], targets[targets >= 0], strict=True):
+        move = torch.zeros_like(head)
+        move[target] = (-perturbation * head[target].norm() * output / output.norm()).detach()
+        expected += functional.cross_entropy((head + move) @ output, target)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x, [outputs, head]) for x in (found, expected))
+    )

@@ -91,7 +91,7 @@ def test_the_dropout_that_is_asked_for_is_kept(dropout):
 
 
 @pytest.mark.parametrize(
-    ("unit", "vocab", "epochs", "is_smoothed"),
+    ("unit", "vocab", "epochs", "is_adversarial"),
     [
         ("word", 9000, 10, True),
         ("word", 9000, 1, False),
@@ -99,9 +99,9 @@ def test_the_dropout_that_is_asked_for_is_kept(dropout):
         ("subword", 9000, 10, False),
     ],
 )
-def test_labels_are_smoothed_only_for_many_words_that_are_read_often(
-    unit, vocab, epochs, is_smoothed
+def test_the_loss_is_adversarial_only_for_many_words_that_are_read_often(
+    unit, vocab, epochs, is_adversarial
 ):
     work = replace(workload(10**6), unit=unit, vocab=vocab)
     _, plan = plan_training(TrainOptions(epochs=epochs), work, LAPTOP, 0)
-    assert bool(plan.label_smoothing) == is_smoothed
+    assert bool(plan.perturbation) == is_adversarial

@@ -29,7 +29,9 @@ def test_the_sampled_softmax_estimates_the_full_loss(trained, play):
     )
     network.random = torch.Generator().manual_seed(0)
     sampled = SampledSoftmax(network, frequencies / frequencies.sum(), 150)
-    estimate = np.mean([sampled(features, targets, 0.1)[1].sum().item() for _ in range(10)])
+    estimate = np.mean(
+        [sampled(network.projection(features), targets)[1].sum().item() for _ in range(10)]
+    )
     full = torch.nn.functional.cross_entropy(network.logits(features), targets, reduction="sum")
     assert estimate == pytest.approx(full.item(), rel=0.04)
 
@@ -56,7 +58,9 @@ def learner_and_batch(model, **changes):
 
 def test_steps_follow_the_equations_of_clipping_and_adamw(untrained):
     model = untrained().saved
-    learner, batch = learner_and_batch(model, lr=0.01, weight_decay=0.02, step_tokens=20)
+    learner, batch = learner_and_batch(
+        model, lr=0.01, weight_decay=0.02, layer_decay=0.5, step_tokens=20
+    )
     weights = {name: array.astype(float) for name, array in learner.network.export().items()}
     means, squares = dict.fromkeys(weights, 0), dict.fromkeys(weights, 0)
     for step, factor in enumerate((1, 0.5, 0.25), 1):
@@ -73,7 +77,8 @@ def test_steps_follow_the_equations_of_clipping_and_adamw(untrained):
                 means[name] / (1 - 0.8**step) / (np.sqrt(squares[name] / (1 - 0.999**step)) + 1e-8)
             )
             rate = 0.01 * {"embedding.weight": 5, "head.weight": 2}.get(name, 1)
-            weights[name] -= factor * (rate * move + 0.02 * weights[name] * (gradient.ndim == 2))
+            decay = 0.02 if rate > 0.01 else 0.01 * (gradient.ndim == 2)
+            weights[name] -= factor * (rate * move + decay * weights[name])
         learner.step(batch, factor)
     for name, learned in learner.network.export().items():
         np.testing.assert_allclose(learned, weights[name], atol=1e-4)

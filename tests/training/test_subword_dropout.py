@@ -20,7 +20,7 @@ def test_the_text_stays_the_same_and_about_that_share_of_tokens_is_cut(corpora, 
     assert len(cut) - len(tokens) > 0.85 * chance * np.sum(halves[tokens, 0] >= 0)
 
 
-def test_a_run_of_many_passes_ends_on_whole_subwords(corpora, monkeypatch):
+def test_a_run_of_many_passes_cuts_ever_more_and_ends_on_whole_subwords(corpora, monkeypatch):
     sizes, next_pass = [], Trainer._next_pass
 
     def measured(trainer, random):
@@ -30,6 +30,5 @@ def test_a_run_of_many_passes_ends_on_whole_subwords(corpora, monkeypatch):
 
     monkeypatch.setattr(Trainer, "_next_pass", measured)
     textgen.train(corpora / "lighthouse.txt", epochs=12, hidden=32, batch=64, seed=0)
-    assert min(sizes[:5]) > 1.03
-    assert len(set(sizes[:5])) > 1
+    assert 1 < sizes[0] < sizes[2] < sizes[4]
     assert sizes[-1] == 1

@@ -47,7 +47,7 @@ def test_a_network_beats_a_compressor_and_reports_its_real_loss(tmp_path, play):
 
 
 def test_the_saved_weights_are_the_best_on_held_out_text(corpus, monkeypatch):
-    monkeypatch.setattr(loop, "calibrated", lambda model, _: model.weights)
+    monkeypatch.setattr(loop, "calibrated", lambda model, *_: model.weights)
     model = textgen.train(corpus, steps=400, hidden=64, dropout=0, lr=0.02, seed=0)
     curve, held_out = (
         model.saved.history.curve,

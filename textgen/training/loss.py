@@ -1,18 +1,20 @@
-"""What training minimises: cross-entropy, with label smoothing."""
+"""What training minimises: each target's surprisal, which an adversary may first make larger."""
 
 from torch import Tensor
 from torch.nn import functional
 
-from textgen.training.batches import NO_TARGET
+
+def surprisals(logits: Tensor, targets: Tensor) -> Tensor:
+    """In nats, and 0 for padding. Their mean is the cross-entropy."""
+    return functional.cross_entropy(logits.float(), targets, reduction="none")
 
 
-def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """The summed loss to learn from, and each target's own surprisal to report.
+def adversarial(losses: Tensor, outputs: Tensor, rows: Tensor, perturbation: float) -> Tensor:
+    """The losses if each target's row of the head were moved to where it does most harm.
 
-    Smoothing spreads that share of each target over all the tokens, so that none is ruled out.
+    A row may move by `perturbation` times its length. The worst place is straight away from the
+    output, which lowers the target's logit by a margin. So a network cannot afford the long outputs
+    with which it would memorise rare words (Wang et al., 2019).
     """
-    log_probs = logits.float().log_softmax(-1)
-    losses = surprisals = functional.nll_loss(log_probs, targets, reduction="none")
-    if smoothing:
-        losses = surprisals.lerp(-log_probs.mean(-1) * (targets != NO_TARGET), smoothing)
-    return losses.sum(), surprisals.detach()
+    margins = perturbation * rows.detach().norm(dim=-1) * outputs.float().norm(dim=-1)
+    return losses + margins + ((-losses).exp() * (-margins).expm1()).log1p()

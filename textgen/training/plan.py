@@ -22,7 +22,8 @@ _PROJECTED_WIDTH = 145
 _MIN_DROPOUT = 0.05  # less is not worth the time that it takes
 _MAX_DROPOUT = 0.5
 _DROPOUT_OF_SUBWORDS = 0.15  # how much of it subword dropout stands in for
-_SMOOTHING_OF_DROPOUT = 0.3
+_PERTURBATION_OF_DROPOUT = 0.07
+_FULL_DECAY_EPOCHS = 7
 _CALIBRATED_EPOCHS = 4
 _MANY_WORDS = 4000
 _MIN_DEFAULT_STEPS = 60
@@ -65,9 +66,10 @@ class Plan:
     lr: float
     embedding_rate: float = 1.0  # as a multiple of the embedding's usual one
     weight_decay: float  # the share by which weights shrink each step, at the full rate
+    layer_decay: float = 1.0  # how much of that the layers get; the tokens' rows get all
     dropout: float
-    subword_dropout: float = 0.0  # the chance that a token is cut in two
-    label_smoothing: float = 0.0
+    subword_dropout: float = 0.0  # the mean chance that a token is cut in two
+    perturbation: float = 0.0  # of the adversarial loss
     shares_spelling: bool = False  # tokens learn through their character n-grams too
     rescales: bool = False  # the head's bias begins by taking up the text's token counts
     tied: bool  # the embedding and the head are trained as one matrix
@@ -83,7 +85,7 @@ class Plan:
 
     @property
     def calibrates(self) -> bool:
-        """Whether the logits are scaled at the end. Only rereading makes a network too sure."""
+        """Whether the logits are calibrated at the end. Only rereading makes a network too sure."""
         return self.epochs > _CALIBRATED_EPOCHS
 
 
@@ -112,7 +114,10 @@ def plan_training(
         flops = REFERENCE_FLOPS * (default_seconds(work.tokens) - _START_UP_SECONDS)
     config = _choose_config(options, work, flops, machine)
     plan = schedule(options, config, work, machine, seed, seconds)
-    plan = replace(plan, shares_spelling=work.unit != "char" and work.vocab >= SPELLED_VOCAB)
+    if work.unit != "char" and work.vocab >= SPELLED_VOCAB:
+        # It is mostly the tokens' rows that memorise, so the layers' decay need not grow as far.
+        layer_decay = min(1, max(0.5, _FULL_DECAY_EPOCHS / plan.epochs))
+        plan = replace(plan, shares_spelling=True, layer_decay=layer_decay)
     # Most of Chinese's subwords are single characters, which cannot be cut.
     is_cuttable = work.unit == "subword" and work.tokens_per_char < 0.6 and not work.mode.is_items
     if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
@@ -125,7 +130,7 @@ def plan_training(
             closing_from=0.8,
         )
     if work.unit == "word" and work.vocab > _MANY_WORDS:  # most are too rare to be sure about
-        plan = replace(plan, label_smoothing=_SMOOTHING_OF_DROPOUT * plan.dropout)
+        plan = replace(plan, perturbation=_PERTURBATION_OF_DROPOUT * plan.dropout)
     return config, plan
 
 

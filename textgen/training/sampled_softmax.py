@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from textgen.models.predictor import Floats
 from textgen.models.torch_network import TorchNetwork
-from textgen.training.loss import cross_entropy
+from textgen.training.loss import surprisals
 
 
 class SampledSoftmax:
@@ -21,10 +21,8 @@ class SampledSoftmax:
         flattened = self._frequencies**0.75
         self._chances = (negatives * flattened / flattened.sum()).clamp(max=1)
 
-    def __call__(
-        self, features: Tensor, targets: Tensor, smoothing: float
-    ) -> tuple[Tensor, Tensor]:
-        """The summed loss, and an estimate of each target's surprisal over the whole vocabulary."""
+    def __call__(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each target's loss, and an estimate of its surprisal over the whole vocabulary."""
         network = self._network
         is_candidate = (
             torch.empty_like(self._chances).uniform_(generator=network.random) < self._chances
@@ -35,8 +33,7 @@ class SampledSoftmax:
         chances = (1 - (1 - self._chances[candidates]) * no_target).float()
         bias = network.head.bias[candidates] - chances.log()
         weight = functional.embedding(candidates, network.head.weight)
-        logits = functional.linear(network.projection(features), weight, bias)
         columns = torch.searchsorted(candidates, targets)
-        loss, surprisals = cross_entropy(logits, columns, smoothing)
+        losses = surprisals(functional.linear(outputs, weight, bias), columns)
         # A row's own target was certain to be a candidate, so the estimate takes its boost back.
-        return loss, (surprisals.expm1() / chances[columns]).log1p()
+        return losses, (losses.detach().expm1() / chances[columns]).log1p()

@@ -15,7 +15,7 @@ from textgen.training import distributed
 from textgen.training.batches import Batch
 from textgen.training.cuda_graphs import CudaGraphs
 from textgen.training.devices import Device
-from textgen.training.loss import cross_entropy
+from textgen.training.loss import adversarial, surprisals
 from textgen.training.optimizer import AdamW
 from textgen.training.plan import Plan
 from textgen.training.sampled_softmax import SampledSoftmax
@@ -67,23 +67,26 @@ class Learner:
         return loss
 
     def _update(self, batch: Batch, carried: State | None) -> tuple[Tensor, State]:
+        network = self.network
         with self.device.autocast():
-            state = carried or batch.fresh_state(self.network)
+            state = carried or batch.fresh_state(network)
             features, state = self.forward(batch.tokens, state, batch.voices)
-            features, smoothing = batch.at_targets(features), self.plan.label_smoothing
+            outputs, targets = network.projection(batch.at_targets(features)), batch.targets
             if self.sampled_softmax:
-                loss, surprisal = self.sampled_softmax(features, batch.targets, smoothing)
+                losses, reported = self.sampled_softmax(outputs, targets)
             else:
-                logits = self.network.logits(features)
-                loss, surprisal = cross_entropy(logits, batch.targets, smoothing)
+                losses = reported = surprisals(network.head(outputs), targets)
+        if self.plan.perturbation:
+            rows = network.head.weight[targets.clamp(min=0)]
+            losses = adversarial(losses, outputs, rows, self.plan.perturbation)
         # A fixed divisor gives a token the same weight in a small batch as in a large one.
-        mean_loss = loss * (distributed.world_size() / self.plan.step_tokens)
+        mean_loss = losses.sum() * (distributed.world_size() / self.plan.step_tokens)
         self.scaler.scale(mean_loss).backward()
         self.scaler.unscale_(self.optimizer)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        return surprisal.sum(), state
+        return reported.detach().sum(), state
 
     @torch.no_grad()
     def share(self, spelling: SharedSpelling, lr_factor: float) -> None:
@@ -134,7 +137,9 @@ def _rates(network: TorchNetwork, plan: Plan) -> dict[Tensor, tuple[float, float
     rates[network.head.weight] = own * _HEAD_RATE  # which a tied embedding takes too
     if network.config.voices:
         rates[network.voices.weight] = _VOICE_RATE
+    decays = dict.fromkeys([network.embedding.weight, network.head.weight], plan.weight_decay)
+    rest = plan.layer_decay * plan.weight_decay
     return {
-        parameter: (plan.lr * rates.get(parameter, 1.0), plan.weight_decay * (parameter.ndim == 2))
-        for parameter in network.parameters()
+        weight: (plan.lr * rates.get(weight, 1.0), decays.get(weight, rest * (weight.ndim == 2)))
+        for weight in network.parameters()
     }
