@@ -226,7 +226,7 @@ def schedule(
         negatives=negatives,
         closing_from=1 - min(0.8, max(0.2, 2 * work.own_tokens / tokens)) if work.own_tokens else 1,
         evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
-        watched_chars=int(min(max(3000, tokens / 200), 20_000, affordable)) / work.tokens_per_char,
+        watched_chars=int(min(max(3000, tokens / 400), 20_000, affordable)) / work.tokens_per_char,
         final_chars=int(max(6000, tokens / 25)) / work.tokens_per_char,
         parts=1 if work.voices else max(1, int(work.bytes / reach)),
         tokens_per_char=work.predicted_tokens_per_char,
