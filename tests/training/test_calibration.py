@@ -47,6 +47,7 @@ def dataset_of(tokens, **script):
         ((1, 0.15, 0), (1, 0.13, 0)),
         ((1, 0, 0.2), (1, 0, 0.17)),
         ((0.2, 0, 0), (0.9, 0, 0)),
+        ((1.5, 0, 0), (1.1, 0, 0)),
     ],
 )
 def test_calibration_goes_most_of_the_way_to_the_text_within_limits(untrained, truth, found):
@@ -60,7 +61,9 @@ def test_calibration_goes_most_of_the_way_to_the_text_within_limits(untrained, t
     targets = (chances.cumsum(-1) > random.random((2900, 1))).argmax(-1)
     weights = calibrated(saved, Predictions(targets, None, features, None, None), dataset)
     terms = np.column_stack([saved.weights["head.bias"], traits])
-    assert np.linalg.lstsq(terms, weights["head.bias"])[0] == pytest.approx(found, abs=0.04)
+    fitted = np.linalg.lstsq(terms, weights["head.bias"])[0]
+    assert fitted[0] == pytest.approx(found[0], abs=0.025)
+    assert fitted[1:] == pytest.approx(found[1:], abs=0.04)
 
 
 def test_a_token_that_fills_one_chapter_has_a_low_dispersion():
