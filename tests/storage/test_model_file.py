@@ -81,8 +81,8 @@ def test_a_truncated_file_is_refused(trained, kept):
         textgen.load("cut")
 
 
-def test_tied_weights_are_stored_once(corpus):
-    model = textgen.train(corpus, epochs=4, hidden=16, vocab=500)
+def test_tied_weights_are_stored_once(corpora):
+    model = textgen.train(corpora / "lighthouse.txt", epochs=4, hidden=8, vocab=500, batch=64)
     assert "embedding.weight" not in safetensors.numpy.load_file(model.path)
     weights = model.saved.weights
     assert np.array_equal(weights["embedding.weight"], 4 * weights["head.weight"])

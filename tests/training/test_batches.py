@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from textgen.training.batches import ScriptBatches
+from textgen.training.batches import ScriptBatches, TextBatches
 from textgen.training.dataset import Dataset
 
 
@@ -20,3 +20,16 @@ def test_a_pass_over_a_script_has_every_speech_and_never_dwells_on_one_length(se
     means = np.array([window.lengths.mean() for window in windows])
     in_fives = np.convolve(means, np.ones(5) / 5, "valid")
     assert in_fives.std() < 0.25 * means.std()  # shuffled plainly, 0.45
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_running_text_comes_again_only_after_nearly_a_whole_pass(seed):
+    random, tokens = np.random.default_rng(seed), np.zeros(8 * 16 * 50, np.int32)
+    none = np.zeros(0, np.int64)
+    batches = TextBatches(Dataset(tokens, np.bincount(tokens), none, none), torch.device("cpu"))
+    read_at = np.full((2, len(tokens)), -1)
+    for steps in read_at:
+        for step, window in enumerate(batches.epoch(8, 16, random)):
+            steps[(window.starts[:, None] + np.arange(16)) % len(tokens)] = step
+    assert read_at.min() == 0
+    assert np.mean(abs(read_at[1] - read_at[0]) <= 1) > 0.97

@@ -156,9 +156,10 @@ def test_finetuning_takes_a_new_vocabulary_and_vectors_of_subwords(trained, corp
     assert textgen.load().saved.config.vocab == 500
 
 
-def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(corpus, play):
-    base = textgen.train(corpus, vocab=500, epochs=4, hidden=8, seed=0)
-    Path("long.txt").write_text(play, "utf-8")
+def test_more_text_than_the_base_has_weights_is_pretraining_and_stays_tied(play):
+    Path("base.txt").write_text(play, "utf-8")
+    base = textgen.train("base.txt", vocab=500, epochs=4, hidden=8, batch=64, seed=0)
+    Path("long.txt").write_text(play.replace("Bosun", "Б").replace("lamp", "лампа"), "utf-8")
     Path("short.txt").write_text(play[-3000:], "utf-8")
     long, short = (
         textgen.finetune(n, base, valid=n, steps=40, seed=0) for n in ("long.txt", "short.txt")

@@ -105,3 +105,17 @@ def test_the_loss_is_adversarial_only_for_many_words_that_are_read_often(
     work = replace(workload(10**6), unit=unit, vocab=vocab)
     _, plan = plan_training(TrainOptions(epochs=epochs), work, LAPTOP, 0)
     assert bool(plan.perturbation) == is_adversarial
+
+
+@pytest.mark.parametrize(
+    ("size", "epochs", "expected"),
+    [
+        (10**6, 2, (False, False, False)),
+        (10**6, 3.5, (True, True, False)),
+        (10**6, 6, (True, True, True)),
+        (10**9, 6, (True, False, False)),
+    ],
+)
+def test_what_guards_against_memorising_comes_with_the_passes(size, epochs, expected):
+    _, plan = plan_training(TrainOptions(epochs=epochs), workload(size), LAPTOP, 0)
+    assert (plan.tied, plan.has_own_rows, bool(plan.dropout or plan.subword_dropout)) == expected

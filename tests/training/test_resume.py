@@ -43,6 +43,7 @@ def wait_for(path, process):
     ("name", "keywords"),
     [
         ("lighthouse.txt", {}),
+        ("lighthouse.txt", {"batch": 192}),  # enough passes to tie weights and cut subwords
         ("lighthouse.txt", {"arch": "gru", "layers": 2, "unit": "char"}),
         ("lighthouse.txt", {"speaker": "Quill", "bptt": 8}),
         ("lighthouse.txt", {"speaker": ["Quill", "Marguerite"]}),
@@ -54,7 +55,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(corpora, name, k
     unbroken = textgen.train(corpora / name, device="cpu", **RUN | keywords)
     path = interrupt(corpora / name, device="cpu", **keywords)
     with pytest.raises(Interrupted):
-        textgen.resume(path, device="cpu", observer=StopAt(32))
+        textgen.resume(path, device="cpu", observer=StopAt(40))
     np.testing.assert_equal(
         textgen.resume(path, device="cpu").saved.weights, unbroken.saved.weights
     )

@@ -48,7 +48,7 @@ def learner_and_batch(model, **changes):
         item_tokens=9,
     )
     plan = schedule({"steps": 9}, model.config, work, Machine(flops=1e9, is_gpu=False), 0, 1)
-    plan = replace(plan, tied=False, dropout=0.0, negatives=0, **changes)
+    plan = replace(plan, dropout=0.0, negatives=0, **changes)
     tokens = torch.tensor(list(b"the keeper is upstairs!!")).view(6, 4)
     batch = Batch(tokens[:-1], tokens[1:].flatten(), None, tokens[1:].numel(), True, None)
     return Learner(
@@ -132,3 +132,24 @@ def test_training_does_not_import_the_compiler_of_torch(tmp_path, play):
     )
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert run.stdout.strip() == b"False", run.stderr
+
+
+@pytest.mark.parametrize("has_own_rows", [False, True])
+def test_a_tied_head_learns_from_reading_too_and_exports_the_same_network(has_own_rows):
+    config = NetworkConfig(
+        arch="lstm", mode=MODES["text"], vocab=600, hidden=8, embedding=8, output=8, layers=1
+    )
+    weights = random_weights(config, np.ones(600, np.int64), seed=0, tied=True)
+    weights["embedding.weight"] += 0.1
+    tied = TorchNetwork(config, weights, torch.device("cpu"))
+    tied.tie(has_own_rows=has_own_rows)
+    exported = tied.export()
+    expected = weights["embedding.weight"] if has_own_rows else 4 * weights["head.weight"]
+    np.testing.assert_allclose(exported["embedding.weight"], expected, atol=1e-6)
+
+    plain, tokens = TorchNetwork(config, exported, torch.device("cpu")), torch.arange(12).view(4, 3)
+    for network in (tied, plain):
+        network.logits(network(tokens, network.initial_state(3))[0]).square().sum().backward()
+    reading = plain.embedding.weight.grad
+    torch.testing.assert_close(tied.head.weight.grad, plain.head.weight.grad + 4 * reading)
+    torch.testing.assert_close(tied.embedding.weight.grad, reading if has_own_rows else None)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -32,3 +35,17 @@ def test_a_run_of_many_passes_cuts_ever_more_and_ends_on_whole_subwords(corpora,
     textgen.train(corpora / "lighthouse.txt", epochs=12, hidden=32, batch=64, seed=0)
     assert 1 < sizes[0] < sizes[2] < sizes[4]
     assert sizes[-1] == 1
+
+
+def test_whole_subwords_go_on_from_where_the_cut_ones_stopped(corpora, monkeypatch):
+    passes, next_pass = [], Trainer._next_pass
+
+    def noted(trainer, random):
+        passes.append(replace(trainer.position))
+        return next_pass(trainer, random)
+
+    monkeypatch.setattr(Trainer, "_next_pass", noted)
+    textgen.train(corpora / "lighthouse.txt", epochs=12, hidden=32, batch=64, seed=0)
+    last_cut, first_whole = next(pair for pair in pairwise(passes) if pair[1].is_closing)
+    assert first_whole.epoch == last_cut.epoch
+    assert first_whole.batch == first_whole.step - last_cut.step > 0

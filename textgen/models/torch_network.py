@@ -43,12 +43,13 @@ class TorchNetwork(nn.Module):
                 )
                 self.queries = nn.ModuleList(nn.Linear(hidden, hidden, False) for _ in self.layers)
         self.to(device, torch.float32)
+        self.dropout, self._is_tied = 0.0, False
         self.load(weights)
         for module in self.modules():
             # Given dropped weights, a layer would move all of its own at every step, for cuDNN.
             if isinstance(module, nn.RNNBase):
                 module.flatten_parameters = lambda: None  # type: ignore[method-assign]
-        self.dropout, self._embedding_scale = 0.0, 1.0
+        self._is_frozen: Tensor | None = None
         self.random: torch.Generator | None = None
 
     def forward(
@@ -94,23 +95,31 @@ class TorchNetwork(nn.Module):
             first = seq2seq.first_state(torch, encoded)
         return State([(first,) * self.cell.states] * len(self.layers), encoded)
 
-    def tie(self) -> None:
-        """Train one matrix as both the embedding and the head, which overfits less."""
-        self.embedding.weight, self._embedding_scale = self.head.weight, TIED_SCALE
+    @torch.no_grad()
+    def tie(self, *, has_own_rows: bool) -> None:
+        """Read each token as its row of the head, which overfits less.
+
+        `embedding` then holds only what a token adds to that, which without own rows is nothing.
+        """
+        self._is_tied = True
+        self.embedding.weight.sub_(TIED_SCALE * self.head.weight).requires_grad_(has_own_rows)
+        if not has_own_rows:
+            self.embedding.weight.zero_()
 
     def freeze_embeddings(self, is_frozen: NDArray[np.bool_]) -> None:
         """Let no gradient reach these tokens' rows through reading them."""
-        frozen = torch.tensor(is_frozen, device=self.device)[:, None]
-        self.embedding.register_forward_hook(
-            lambda _, tokens, x: x.where(~frozen[tokens[0]], x.detach())
-        )
+        self._is_frozen = torch.tensor(is_frozen, device=self.device)[:, None]
 
     def load(self, weights: Weights) -> None:
-        self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()})
+        tensors = {name: torch.tensor(weights[name]) for name in self.state_dict()}
+        if self._is_tied:
+            tensors["embedding.weight"] -= TIED_SCALE * tensors["head.weight"]
+        self.load_state_dict(tensors)
 
     def export(self) -> Weights:
         weights = {name: to_array(tensor) for name, tensor in self.state_dict().items()}
-        weights["embedding.weight"] *= self._embedding_scale
+        if self._is_tied:
+            weights["embedding.weight"] += TIED_SCALE * weights["head.weight"]
         return weights
 
     def _stack(self) -> nn.ModuleList:
@@ -121,7 +130,12 @@ class TorchNetwork(nn.Module):
         return nn.ModuleList(layer(size, config.hidden) for size in inputs)
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        return self._drop_units(self.embedding(tokens) * self._embedding_scale, _INPUT_DROPOUT)
+        x = self.embedding(tokens)
+        if self._is_tied:
+            x = x.add(functional.embedding(tokens, self.head.weight), alpha=TIED_SCALE)
+        if self._is_frozen is not None:
+            x = x.where(~self._is_frozen[tokens], x.detach())
+        return self._drop_units(x, _INPUT_DROPOUT)
 
     def _run(
         self, layer: nn.Module, x: Tensor, state: tuple[Tensor, ...]

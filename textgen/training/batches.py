@@ -81,7 +81,7 @@ class Batches(ABC):
 
     @abstractmethod
     def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
-        """One shuffled pass."""
+        """One pass, for training."""
 
     @abstractmethod
     def in_order(self, rows: int, bptt: int) -> Iterator[Window]:
@@ -132,7 +132,8 @@ class TextBatches(Batches):
 
     def epoch(self, rows: int, bptt: int, random: np.random.Generator) -> Iterator[Window]:
         size = len(self._tokens)
-        starts = random.integers(size) + np.arange(rows) * size // rows  # new in each pass
+        # Only the cuts differ from pass to pass. Text that came again soon would be memorised.
+        starts = random.integers(bptt) + np.arange(rows) * size // rows
         for step in range(max(1, round(size / rows / bptt))):
             places = starts + step * bptt
             is_due = random.random() < rows / _WINDOWS_BETWEEN_RESTARTS

@@ -97,7 +97,6 @@ class Finetuning(Recipe):
             plan,
             lr=options.get("lr") or rate * plan.lr,
             weight_decay=0.0,  # it would wear away what the base knows
-            tied=False,  # tying would discard the base's embedding
             evaluations=max(plan.evaluations, min(plan.steps, 5)),
             rescales=not work.mode.has_encoder,
         )

@@ -13,6 +13,7 @@ import torch
 from textgen.corpus.split import Corpus
 from textgen.errors import TextgenError
 from textgen.models.saved import Evaluation, SavedModel
+from textgen.models.torch_network import TorchNetwork
 from textgen.observer import Observer
 from textgen.storage.model_file import save_model
 from textgen.storage.names import resume_path
@@ -121,10 +122,13 @@ class Trainer:
             for window in itertools.islice(windows, position.batch, None):
                 if position.progress >= plan.closing_from and not position.is_closing:
                     position.is_closing = True
+                    if self._dataset.closing:  # whereas the same text goes on from where it was
+                        position.batch = 0
                     break
                 position.batch += 1
                 yield batches.load(window.share(rank, size))
-            position.epoch, position.batch = position.epoch + 1, 0
+            else:
+                position.epoch, position.batch = position.epoch + 1, 0
 
     def _next_pass(self, random: np.random.Generator) -> Batches:
         """The next part of a large corpus, or else all of it again."""
@@ -230,15 +234,13 @@ class Trainer:
         )
 
     def _best_model(self, held_out: HeldOut) -> SavedModel:
-        best, network = self.checkpoint.best, self.learner.network
-        current = network.export()
+        best = self.checkpoint.best
         weights = best.weights
-        network.load(weights)
+        network = TorchNetwork(best.network_config(), weights, self.learner.device.place)
         if self.plan.calibrates:
             weights = calibrated(best, self._watched.predict(network), self._dataset)
             network.load(weights)
         predictions = held_out.predict(network)
-        network.load(current)
         log_probs = predictions.log_probs
         if network.config.mode.has_cache:
             cache, log_probs = fit_cache(predictions, best.tokenizer, best.cache())

@@ -24,7 +24,8 @@ _MAX_DROPOUT = 0.5
 _DROPOUT_OF_SUBWORDS = 0.15  # how much of it subword dropout stands in for
 _PERTURBATION_OF_DROPOUT = 0.07
 _FULL_DECAY_EPOCHS = 7
-_CALIBRATED_EPOCHS = 4
+_TIED_EPOCHS = 3
+_MEMORISING_EPOCHS = 4  # in more than these, a network begins to learn its text by heart
 _MANY_WORDS = 4000
 _MIN_DEFAULT_STEPS = 60
 _NEGATIVES = 150
@@ -72,7 +73,8 @@ class Plan:
     perturbation: float = 0.0  # of the adversarial loss
     shares_spelling: bool = False  # tokens learn through their character n-grams too
     rescales: bool = False  # the head's bias begins by taking up the text's token counts
-    tied: bool  # the embedding and the head are trained as one matrix
+    tied: bool = False  # the embedding is made of the head's rows
+    has_own_rows: bool = False  # to which each token adds a row of its own
     negatives: int  # the random tokens of a sampled softmax; 0 for the full one
     closing_from: float  # the progress from which subwords stay whole, or only the voices are read
     evaluations: int
@@ -86,7 +88,7 @@ class Plan:
     @property
     def calibrates(self) -> bool:
         """Whether the logits are calibrated at the end. Only rereading makes a network too sure."""
-        return self.epochs > _CALIBRATED_EPOCHS
+        return self.epochs > _MEMORISING_EPOCHS
 
 
 def default_seconds(tokens: int) -> float:
@@ -118,9 +120,14 @@ def plan_training(
         # It is mostly the tokens' rows that memorise, so the layers' decay need not grow as far.
         layer_decay = min(1, max(0.5, _FULL_DECAY_EPOCHS / plan.epochs))
         plan = replace(plan, shares_spelling=True, layer_decay=layer_decay)
+    is_small = work.tokens < 2 * config.parameters
+    if plan.epochs > _TIED_EPOCHS and config.embedding == config.output:
+        plan = replace(plan, tied=not options.get("vectors"), has_own_rows=is_small)
     # Most of Chinese's subwords are single characters, which cannot be cut.
     is_cuttable = work.unit == "subword" and work.tokens_per_char < 0.6 and not work.mode.is_items
-    if is_cuttable and plan.dropout and work.tokens < 2 * config.parameters:
+    if is_cuttable and is_small and plan.epochs <= _MEMORISING_EPOCHS:
+        plan = replace(plan, dropout=options.get("dropout") or 0.0)
+    elif is_cuttable and is_small and plan.dropout:
         # Cutting subwords does dropout's job for less time, until much of it is needed.
         rest = min(_MAX_DROPOUT, 2 * (plan.dropout - _DROPOUT_OF_SUBWORDS))
         plan = replace(
@@ -222,10 +229,11 @@ def schedule(
         or (8e-3 if config.vocab < SPELLED_VOCAB else 6e-3) * math.sqrt(128 / config.hidden),
         weight_decay=min(0.01, max(0.6, 0.8 * room * epochs**0.6) / steps),
         dropout=dropout if (asked := options.get("dropout")) is None else asked,
-        tied=epochs > 2.5 and config.embedding == config.output and not options.get("vectors"),
         negatives=negatives,
         closing_from=1 - min(0.8, max(0.2, 2 * work.own_tokens / tokens)) if work.own_tokens else 1,
-        evaluations=round(min(steps, max(min(expected, 8), min(max(epochs, expected / 30), 40)))),
+        evaluations=round(
+            min(steps, max(min(expected / 2, 8), min(max(epochs, expected / 30), 40)))
+        ),
         watched_chars=int(min(max(3000, tokens / 400), 20_000, affordable)) / work.tokens_per_char,
         final_chars=int(max(6000, tokens / 25)) / work.tokens_per_char,
         parts=1 if work.voices else max(1, int(work.bytes / reach)),

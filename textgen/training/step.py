@@ -24,6 +24,8 @@ from textgen.training.spelling import SharedSpelling
 _MAX_GRADIENT_NORM = 1.0
 # A token's rows get a useful gradient only now and then, so they take larger steps.
 _EMBEDDING_RATE, _HEAD_RATE = 5.0, 2.0
+# What a tied token adds to its row of the head is learned fast, and forgotten unless it recurs.
+_OWN_ROW_RATE, _OWN_ROW_DECAY = 10.0, 4.0
 _SPELLING_RATE = 0.6  # of an n-gram, against that of a row
 _VOICE_RATE = 10.0  # a voice starts from nothing, in a network that is trained already
 
@@ -42,7 +44,7 @@ class Learner:
         self.plan, self.device = plan, device
         self.network = TorchNetwork(config, weights, device.place)
         if plan.tied:
-            self.network.tie()
+            self.network.tie(has_own_rows=plan.has_own_rows)
         self.network.dropout = plan.dropout
         self.network.random = self.random = torch.Generator(device.place)
         self.forward = distributed.data_parallel(self.network)
@@ -91,7 +93,7 @@ class Learner:
     @torch.no_grad()
     def share(self, spelling: SharedSpelling, lr_factor: float) -> None:
         """Move the tokens' rows by what their n-grams have learned."""
-        for rows in dict.fromkeys([self.network.embedding.weight, self.network.head.weight]):
+        for rows in self._rates.keys() & {self.network.embedding.weight, self.network.head.weight}:
             rate = lr_factor * _SPELLING_RATE * self._rates[rows][0]
             rows.sub_(spelling.direction(*self.optimizer.moments(rows)), alpha=rate)
 
@@ -112,8 +114,7 @@ class Learner:
 
     def export(self) -> Weights:
         """All that `load` needs. Every process must call this."""
-        tensors = {f"network.{name}": array for name, array in self.network.export().items()}
-        tensors |= {f"optimizer.{n}": to_array(t) for n, t in self.optimizer.tensors().items()}
+        tensors = {name: to_array(tensor) for name, tensor in self._tensors().items()}
         if self.state:
             own = [[to_array(part) for part in layer] for layer in self.state.layers]
             # (processes, layers, parts, rows, hidden)
@@ -121,25 +122,32 @@ class Learner:
         return tensors
 
     def load(self, tensors: Weights) -> None:
-        self.network.load({name.removeprefix("network."): a for name, a in tensors.items()})
-        for name, tensor in self.optimizer.tensors().items():
-            tensor.copy_(torch.tensor(tensors[f"optimizer.{name}"]).view_as(tensor))
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(tensors[name]).view_as(tensor))
         # A run that is resumed on another number of processes has no state that fits.
         if len(states := tensors.get("state", ())) == distributed.world_size():
             own = torch.tensor(states[distributed.rank()], device=self.device.place)
             self.state = State([tuple(layer) for layer in own])
 
+    def _tensors(self) -> dict[str, Tensor]:
+        moments = {f"optimizer.{name}": t for name, t in self.optimizer.tensors().items()}
+        return self.network.state_dict(prefix="network.") | moments
+
 
 def _rates(network: TorchNetwork, plan: Plan) -> dict[Tensor, tuple[float, float]]:
     """Each parameter's learning rate and weight decay."""
+    embedding, head = network.embedding.weight, network.head.weight
     own = 0.5 if plan.shares_spelling else 1.0  # a token's n-grams do the rest
-    rates = {network.embedding.weight: own * _EMBEDDING_RATE * plan.embedding_rate}
-    rates[network.head.weight] = own * _HEAD_RATE  # which a tied embedding takes too
+    rates = {embedding: own * _EMBEDDING_RATE * plan.embedding_rate, head: own * _HEAD_RATE}
+    decays = dict.fromkeys([embedding, head], plan.weight_decay)
+    if plan.tied:
+        rates[embedding] = own * _OWN_ROW_RATE
+        decays[embedding] *= _OWN_ROW_DECAY
     if network.config.voices:
         rates[network.voices.weight] = _VOICE_RATE
-    decays = dict.fromkeys([network.embedding.weight, network.head.weight], plan.weight_decay)
     rest = plan.layer_decay * plan.weight_decay
     return {
         weight: (plan.lr * rates.get(weight, 1.0), decays.get(weight, rest * (weight.ndim == 2)))
         for weight in network.parameters()
+        if weight.requires_grad
     }
