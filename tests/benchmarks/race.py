@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from tests.benchmarks.bench import measure, table
 
 PEER_SECONDS = 52
-BUDGETS = (6, 8, 12, 20, PEER_SECONDS)
+BUDGETS = (4, 5, 6, 8, 12, 20, PEER_SECONDS)
 CORPORA = {
     "Tiny Shakespeare": "tinyshakespeare.txt",
     "Pride and Prejudice": "gutenberg/books/austen-pride.1342-0.txt",

@@ -38,7 +38,6 @@ _WARM_UP_STEPS = 15
 _DECAY_SHARE = 0.7
 _CHECK_STEPS = 8  # between looks at the loss, each of which waits for the device
 _SHARING_STEPS = 8  # that the n-grams take at once, which is cheaper and nearly as good
-_CUTTING_SLOPE = 2.6  # which keeps the mean, since the last passes cut nothing
 _DIVERGENCE_FACTOR = 0.3  # of the learning rate, after each
 _MAX_DIVERGENCES = 3
 _PATIENCE = 5  # evaluations in a row that are clearly worse than the best
@@ -141,7 +140,7 @@ class Trainer:
         if self.plan.subword_dropout and not position.is_closing:
             # The first passes have little to memorise, so the chance grows from pass to pass.
             done = min(1, (position.epoch + 0.5) / self.plan.epochs)
-            chance = _CUTTING_SLOPE * done * self.plan.subword_dropout
+            chance = 2 * done * self.plan.subword_dropout
             tokens = drop_subwords(dataset.tokens, self._halves, chance, random)
             dataset = replace(dataset, tokens=tokens)
         return make_batches(dataset, model.config.mode, self.learner.device.place)

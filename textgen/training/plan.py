@@ -69,7 +69,7 @@ class Plan:
     weight_decay: float  # the share by which weights shrink each step, at the full rate
     layer_decay: float = 1.0  # how much of that the layers get; the tokens' rows get all
     dropout: float
-    subword_dropout: float = 0.0  # the mean chance that a token is cut in two
+    subword_dropout: float = 0.0  # the chance that a token is cut in two, halfway through
     perturbation: float = 0.0  # of the adversarial loss
     shares_spelling: bool = False  # tokens learn through their character n-grams too
     rescales: bool = False  # the head's bias begins by taking up the text's token counts
@@ -134,7 +134,7 @@ def plan_training(
             plan,
             dropout=options.get("dropout") or (rest if rest > _MIN_DROPOUT else 0.0),
             subword_dropout=min(0.3, plan.dropout),
-            closing_from=0.8,
+            closing_from=0.75,
         )
     if work.unit == "word" and work.vocab > _MANY_WORDS:  # most are too rare to be sure about
         plan = replace(plan, perturbation=_PERTURBATION_OF_DROPOUT * plan.dropout)
