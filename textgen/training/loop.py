@@ -121,8 +121,8 @@ class Trainer:
             for window in itertools.islice(windows, position.batch, None):
                 if position.progress >= plan.closing_from and not position.is_closing:
                     position.is_closing = True
-                    if self._dataset.closing:  # whereas the same text goes on from where it was
-                        position.batch = 0
+                    if self._dataset.closing:  # other text; the same text goes on from here
+                        position.epoch, position.batch = position.epoch + 1, 0
                     break
                 position.batch += 1
                 yield batches.load(window.share(rank, size))
