@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import textgen
 from textgen.generation import filters
+from textgen.generation.completion import Completion
+from textgen.generation.real_words import WordCheck
 from textgen.tokenizer.lexicon import count_words, has_word, make_lexicon
 
 
@@ -143,3 +145,13 @@ def test_a_word_of_the_prompt_that_cannot_be_finished_ends_as_it_stands(trained,
     for prompt in ("He was so ingratitu", "I do not kn", "It is the lighth"):
         for text in knowing(trained(kind), "the a of it is").samples(prompt, 6, length=9, seed=0):
             assert re.match(rf"{prompt}\b", text)
+
+
+@pytest.mark.parametrize(
+    ("word", "is_real"),
+    [("1984", True), ("21st", True), ("1960’s", True), ("70km", True), ("3de", False)],
+)
+def test_a_number_may_have_only_an_ending_that_is_known(word, is_real):
+    lexicon = make_lexicon(count_words(["the walk was 5km"]))
+    assert WordCheck(lexicon, (), "").accepts(Completion("", ()), f"{word} ") == is_real
+    np.testing.assert_equal(lexicon, make_lexicon(count_words(["the walk was 1234km"])))

@@ -24,7 +24,7 @@ from textgen.tokenizer.words import SPELLED_WORD, UNSPACED, split_open_word
 _MAX_TRIES = 140  # at one word; fewer than the bytes that can begin a character
 _TRIES_AFTER_HEALING = 16
 _MAX_CANDIDATES = 12
-_NUMERAL = re.compile(r"\d+(?:['’]s|\w\w?)")  # 1st, 10am, 1960s
+_NUMERAL = re.compile(r"\d+(?:['’]?s|st|nd|rd|th|[ap]m)")  # 1st, 10am, 1960s
 
 
 class WordCheck:

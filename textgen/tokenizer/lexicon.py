@@ -1,5 +1,6 @@
 """The words that a model has read, as hashes: it can say whether it knows a word, but list none."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ type Lexicon = NDArray[np.uint32]  # sorted
 _RAREST = 6_000_000
 # In a script without spaces, the mean "word" is a single character or else a whole phrase.
 _MEAN_LETTERS = 1.5, 14
+_NUMBER_BEFORE_ENDING = re.compile(r"^\d+(?=[^\W\d]{1,2}$)")  # as in 5km or 1er
 
 
 def fold(word: str) -> str:
@@ -34,7 +36,7 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
     for run, count in runs.items():
         for word in SPELLED_WORD.findall(run):
             # Codes and numbers are few enough to be guessed from their hashes.
-            if not any(map(str.isdigit, word)):
+            if not any(map(str.isdigit, _NUMBER_BEFORE_ENDING.sub("", word))):
                 words[word] += count
     return words
 
@@ -49,4 +51,5 @@ def make_lexicon(words: Counter[str]) -> Lexicon | None:
 
 
 def _hash(word: str) -> int:
-    return zlib.crc32(fold(word).encode())
+    """Any number before an ending counts as 0, so only the ending is kept."""
+    return zlib.crc32(_NUMBER_BEFORE_ENDING.sub("0", fold(word)).encode())
