@@ -2,6 +2,7 @@ import itertools
 import math
 import pickle
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from textgen.generation.batching import whole_samples
 from textgen.generation.completion import Completion
 from textgen.generation.filters import Sampler
 from textgen.generation.stopping import stop_criteria
+from textgen.generation.token_healing import heal
 from textgen.models.predictor import prefill
 from textgen.observer import Observer
 from textgen.options import ReadOptions, SampleOptions, checked
@@ -213,13 +215,26 @@ def test_options_may_be_any_number_or_iterable_that_means_the_same(trained):
 @pytest.mark.parametrize("kind", ["lstm", "gru", "ngram", "voices"])
 def test_prompts_in_one_batch_are_predicted_as_they_are_alone(trained, play, kind):
     saved, random = trained(kind).saved, np.random.default_rng(0)
-    texts = ["", "The", play[:40], play[:9000], play[300:700]]
-    alone = [prefill(saved.predictor(), saved.tokenizer, text)[0] for text in texts]
-    order = [4, 0, 0, 3, 1, 2]
-    together = alone[0].join(alone[1:]).select(order)
+    texts = ["", "The", play[:40], play[:9000], play[300:700], "a"]
+    alone = [prefill(saved.predictor(), saved.tokenizer, [text])[0] for text in texts]
+    order = [4, 0, 0, 3, 1, 2, 5]
+    together = prefill(saved.predictor(), saved.tokenizer, texts)[0].select(order)
     for token in random.choice(saved.tokenizer.encode(play[:40]), 12):
         expected = np.concatenate([streams.predict(token[None]) for streams in alone])[order]
-        np.testing.assert_allclose(together.predict(np.full(6, token)), expected, atol=1e-3)
+        np.testing.assert_allclose(together.predict(np.full(7, token)), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["lstm", "ngram", "voices"])
+def test_prompts_in_one_batch_are_healed_as_they_are_alone(trained, play, kind):
+    saved, random = trained(kind).saved, np.random.default_rng(0)
+    spans = zip(random.integers(9000, size=200), random.integers(40, size=200), strict=True)
+    prompts = ["", "The\n", "é", *(play[start : start + size] for start, size in spans)]
+    healing = partial(heal, saved.predictor(), saved.tokenizer)
+    for prompt, start in zip(prompts, healing(prompts), strict=True):
+        (alone,) = healing([prompt])
+        together = dict(zip(start.candidates, start.log_probs.tolist(), strict=True))
+        expected = dict(zip(alone.candidates, alone.log_probs.tolist(), strict=True))
+        assert together == pytest.approx(expected, abs=1e-3)
 
 
 def test_many_prompts_get_their_own_continuations_in_order(trained, play):

@@ -257,13 +257,9 @@ class Model:
 
     def _starts(self, predictor: Predictor, prompts: list[str]) -> tuple[Streams, list[Start]]:
         """A batch of streams, one for each prompt, and each one's ways to go on."""
-        healed = {
-            text: heal(predictor, self.saved.tokenizer, text) for text in dict.fromkeys(prompts)
-        }
-        first, *others = (start.streams for start in healed.values())
-        order = {text: row for row, text in enumerate(healed)}
-        streams = (first.join(others) if others else first).select([order[p] for p in prompts])
-        return streams, [healed[prompt] for prompt in prompts]
+        rows = {text: row for row, text in enumerate(dict.fromkeys(prompts))}
+        starts, order = heal(predictor, self.saved.tokenizer, [*rows]), [rows[p] for p in prompts]
+        return starts[0].streams.select(order), [starts[row] for row in order]
 
     def _avoided(self, source: Source, observer: Observer) -> Avoided:
         return Avoided.read(source, self.saved, observer)

@@ -56,7 +56,7 @@ def suggest(
     begun |= {" ": ""} if text[-1:].strip() else {}
 
     def search(model: Predictor, then: str) -> tuple[dict[str, float], float]:
-        return _search(heal(model, tokenizer, text, then), valid, begun[then], count)
+        return _search(heal(model, tokenizer, [text], then)[0], valid, begun[then], count)
 
     searches = {then: search(predictor, then) for then in begun}
     then = max(searches, key=lambda then: sum(searches[then][0].values()) * searches[then][1])

@@ -6,6 +6,8 @@ cutting it whose last token reaches at least to its end is weighed, and writing 
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import batched, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ from textgen.models.predictor import Floats, Predictor, Streams, prefill, score_
 from textgen.tokenizer.codec import BYTES, Tokenizer
 from textgen.tokenizer.words import split_last_word, split_open_word
 
+_CUTS_AT_ONCE = 128
+
 
 class Candidate(NamedTuple):
     """One way of getting past the end of the prompt."""
@@ -25,7 +29,7 @@ class Candidate(NamedTuple):
 
 
 class Start(NamedTuple):
-    streams: Streams  # which have read all that the candidates share
+    streams: Streams  # of the whole batch; this prompt's has read all that its candidates share
     candidates: list[Candidate]
     log_probs: Floats  # of each candidate
 
@@ -46,31 +50,41 @@ class Start(NamedTuple):
         completion.tried_candidates += [choice] * bool(completion.word)
 
 
-def heal(predictor: Predictor, tokenizer: Tokenizer, prompt: str, then: str = "") -> Start:
-    """One stream, and the ways from the start of the prompt's last word through `then`."""
-    front, tail = split_last_word(tokenizer.as_line_start(prompt))
-    tail, pieces = tail + then, tokenizer.pieces
-    streams, last = prefill(predictor, tokenizer, front)
-    # A way of cutting is a prefix, its possible last tokens, and the number of their bytes given.
-    # Those with prefixes of one length are read as a batch.
-    ways: defaultdict[int, list[tuple[tuple[int, ...], list[int], int]]] = defaultdict(list)
-    for cut in range(len(tail)):
-        if finals := _final_tokens(tokenizer, tail[cut:]):
-            prefix = (last, *tokenizer.encode(tail[:cut]).tolist())
-            ways[len(prefix)].append((prefix, finals, len(tail[cut:].encode())))
-    candidates: list[Candidate] = []
-    log_probs: list[float] = []
-    for group in ways.values():
-        branches = streams.select([0] * len(group))
-        tokens = np.array([prefix for prefix, _, _ in group], np.int32)
+class _Cut(NamedTuple):
+    """One way of cutting the end of a prompt."""
+
+    row: int  # which prompt
+    prefix: tuple[int, ...]
+    finals: list[int]  # the tokens that may come last
+    given: int  # how many of their bytes are in the prompt
+
+
+def heal(
+    predictor: Predictor, tokenizer: Tokenizer, prompts: Sequence[str], then: str = ""
+) -> list[Start]:
+    """For each prompt, the ways from the start of its last word through `then`."""
+    parts = [split_last_word(tokenizer.as_line_start(prompt)) for prompt in prompts]
+    streams, lasts = prefill(predictor, tokenizer, [front for front, _ in parts])
+    tails, pieces = [tail + then for _, tail in parts], tokenizer.pieces
+    cuts: defaultdict[int, list[_Cut]] = defaultdict(list)  # those of one length are a batch
+    for row, (last, tail) in enumerate(zip(lasts, tails, strict=True)):
+        for at in range(len(tail)):
+            if finals := _final_tokens(tokenizer, tail[at:]):
+                prefix = (last, *tokenizer.encode(tail[:at]).tolist())
+                cuts[len(prefix)].append(_Cut(row, prefix, finals, len(tail[at:].encode())))
+    found: list[dict[Candidate, float]] = [{} for _ in prompts]
+    for group in chain(*(batched(alike, _CUTS_AT_ONCE, strict=False) for alike in cuts.values())):
+        branches = streams.select([cut.row for cut in group])
+        tokens = np.array([cut.prefix for cut in group], np.int32)
         so_far = score_in_parts(branches, tokens).sum(1, keepdims=True)
         totals = so_far + branches.predict(tokens[:, -1])
-        for row, (prefix, finals, given) in zip(totals, group, strict=True):
-            log_probs += row[finals].tolist()
-            candidates += [Candidate((*prefix, token), pieces[token][given:]) for token in finals]
-    if not candidates:  # the prompt ends at a line's start, or in a character spelled in bytes
-        candidates, log_probs = [Candidate((last, *tokenizer.encode(tail).tolist()))], [0.0]
-    return Start(streams, candidates, np.array(log_probs, np.float32))
+        for log_probs, (row, prefix, finals, given) in zip(totals, group, strict=True):
+            for token, log_prob in zip(finals, log_probs[finals].tolist(), strict=True):
+                found[row][Candidate((*prefix, token), pieces[token][given:])] = log_prob
+    for ways, last, tail in zip(found, lasts, tails, strict=True):
+        if not ways:  # the prompt ends at a line's start, or in a character spelled in bytes
+            ways[Candidate((last, *tokenizer.encode(tail).tolist()))] = 0.0
+    return [Start(streams, [*ways], np.array([*ways.values()], np.float32)) for ways in found]
 
 
 def _final_tokens(tokenizer: Tokenizer, text: str) -> list[int]:

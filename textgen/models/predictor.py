@@ -69,12 +69,19 @@ def score_in_parts(streams: Streams, tokens: Tokens) -> Floats:
     return log_probs
 
 
-def prefill(predictor: Predictor, tokenizer: Tokenizer, text: str) -> tuple[Streams, int]:
-    """One stream that has read `text` from the start of a line, all but the token returned."""
-    tokens = np.concatenate([[tokenizer.newline], tokenizer.encode(text)], dtype=np.int32)
-    streams = predictor.start(1)
-    score_in_parts(streams, tokens[None])
-    return streams, int(tokens[-1])
+def prefill(
+    predictor: Predictor, tokenizer: Tokenizer, texts: Sequence[str]
+) -> tuple[Streams, list[int]]:
+    """Streams that have read `texts` from the start of a line, all but the tokens returned."""
+    encoded = [np.insert(tokens, 0, tokenizer.newline) for tokens in tokenizer.encode_each(texts)]
+    read: dict[int, Streams] = {}
+    for length in set(map(len, encoded)):  # texts of one length are a batch
+        rows = [row for row, tokens in enumerate(encoded) if len(tokens) == length]
+        streams = predictor.start(len(rows))
+        score_in_parts(streams, pad([encoded[row] for row in rows]))
+        read |= {row: streams.select([place]) for place, row in enumerate(rows)}
+    first, *others = (read[row] for row in range(len(texts)))
+    return first.join(others) if others else first, [int(tokens[-1]) for tokens in encoded]
 
 
 class Turn(NamedTuple):

@@ -95,7 +95,8 @@ class Scorer:
     def _after_context(self) -> tuple[Streams, int]:
         """The context's last word is left unread, since a token may span it and the text."""
         front, _ = split_last_word(self.tokenizer.as_line_start(self.context))
-        return prefill(self.predictor, self.tokenizer, front)
+        streams, (last,) = prefill(self.predictor, self.tokenizer, [front])
+        return streams, last
 
     def _prepare(self, text: str) -> _Text:
         """How a text is joined to its context, for every way of scoring it."""
